@@ -1,0 +1,3 @@
+from qual_learner.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The qual_learner command."""

@@ -1,0 +1,1 @@
+"""The types and numerical tools that every other package shares."""

@@ -1,0 +1,49 @@
+"""Everything that a run or a recording taught, and where it came from."""
+
+from dataclasses import dataclass
+
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.tree_model import TreeModel
+from qual_learner.core.variables import Schema
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One point of the learning curve: the size of the model after `step` rows.
+
+    Attributes:
+        surprise: The share of steps since the previous point that contradicted the model.
+    """
+
+    step: int
+    landmarks: int
+    rules: int
+    leaves: int
+    surprise: float
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The settings that reproduce a model.
+
+    Attributes:
+        command: The command line that repeats the run or the fit.
+        time_unit: The unit of every delay.
+    """
+
+    version: str = ""
+    command: str = ""
+    robot: str = ""
+    strategy: str = ""
+    seed: int | None = None
+    recordings: tuple[str, ...] = ()
+    time_unit: str = "s"
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    rules: RuleModel = RuleModel()
+    tree: TreeModel = TreeModel()
+    curve: tuple[Progress, ...] = ()
+    provenance: Provenance = Provenance()

@@ -1,0 +1,177 @@
+"""Landmarks, rules and strata, as plain data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What changes at a landmark, in bins of the landmark's variable, for plotting.
+
+    In the bin around `centres[i]`, `effect` went in `direction` in `shares[i]` of
+    `counts[i]` chances.
+    """
+
+    effect: str
+    direction: int
+    centres: tuple[float, ...]
+    shares: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """A value at which behaviour changes. It lies between `low` and `high`.
+
+    Attributes:
+        id: The name by which rules refer to it, such as "L3".
+        kind: "given" is a motor's zero. Behaviour differs on the two sides of a "threshold".
+            A variable that is driven to a "lower_stop" or an "upper_stop" goes no further.
+            At a "contact" it comes to rest or something else moves, yet it is also seen beyond.
+        found_at: How many rows of experience there were when it was first found.
+    """
+
+    id: str
+    variable: str
+    low: float
+    high: float
+    kind: Literal["given", "threshold", "lower_stop", "upper_stop", "contact"] = "threshold"
+    found_at: int = 0
+    evidence: Evidence | None = None
+
+    @property
+    def value(self) -> float:
+        return (self.low + self.high) / 2
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A qualitative value of one variable; becoming true, it is an event.
+
+    It is one of: a `direction` of change (1, -1 or 0); a magnitude `at` a landmark;
+    a magnitude `above` and/or `below` landmarks; or what a Boolean `equals`.
+
+    Attributes:
+        level: The sensor gives a speed, so `direction` is the side of rest that
+            its value is on, not the way that its value is changing.
+    """
+
+    variable: str
+    direction: int | None = None
+    level: bool = False
+    at: str = ""
+    above: str = ""
+    below: str = ""
+    equals: bool | None = None
+
+
+@dataclass(frozen=True)
+class ContextRow:
+    """How a rule fared when its context variables had these values, one for each."""
+
+    conditions: tuple[Condition, ...]
+    successes: int
+    count: int
+
+    @property
+    def probability(self) -> float:
+        return self.successes / self.count
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One stage in the learning of a rule, after `step` rows of experience.
+
+    Attributes:
+        change: "found"; a "landmark" on `variable`; or `variable` joined the "context".
+    """
+
+    step: int
+    change: Literal["found", "landmark", "context"]
+    variable: str
+    reliability: float
+    entropy: float
+
+
+@dataclass(frozen=True)
+class Rule:
+    """⟨context : cause ⇒ effect⟩. A causal effect follows soon; a functional one, at once.
+
+    Attributes:
+        table: One row for each combination of the context's values that was seen.
+        reliability: The share of successes where the context is favourable.
+        interval: The 95% interval of `reliability`.
+        count: The number of trials behind `reliability`.
+        delay: From cause to effect, in seconds.
+        entropy: Of success, given the context, in bits.
+    """
+
+    kind: Literal["causal", "functional"]
+    cause: Condition
+    effect: Condition
+    context: tuple[str, ...]
+    reliability: float
+    count: int
+    delay: float
+    interval: tuple[float, float] = (0.0, 1.0)
+    entropy: float = 0.0
+    table: tuple[ContextRow, ...] = ()
+    history: tuple[Revision, ...] = ()
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that the data can't settle, so that the model makes no claim about it.
+
+    Attributes:
+        kind: "constant": the motor never varied. "inseparable": the motors only moved together.
+            "feedback": the motor, named first, follows the sensor. "unexplained": no rule
+            says what moves the sensor. "no_effect": the motor was not seen to move anything.
+    """
+
+    kind: Literal["constant", "inseparable", "feedback", "unexplained", "no_effect"]
+    variables: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sensing:
+    """What was measured of a variable itself.
+
+    Attributes:
+        span: The least and greatest value seen.
+        noise: The standard deviation of one reading.
+        window: The number of steps over which its direction is judged.
+    """
+
+    variable: str
+    span: tuple[float, float]
+    noise: float = 0.0
+    window: int = 1
+
+
+@dataclass(frozen=True)
+class RuleModel:
+    """What the rule learner knows after `steps` rows of experience.
+
+    Attributes:
+        landmarks: Sorted by variable, then by value.
+        rules: In causal order, the strongest first within a stratum.
+        strata: The motors, then what they move, then what that moves.
+        step_time: The typical time between rows, in seconds.
+    """
+
+    landmarks: tuple[Landmark, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    strata: tuple[tuple[str, ...], ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    sensing: tuple[Sensing, ...] = ()
+    steps: int = 0
+    step_time: float = 0.0
+
+    @cached_property
+    def landmark_by_id(self) -> dict[str, Landmark]:
+        return {landmark.id: landmark for landmark in self.landmarks}
+
+    def landmarks_of(self, variable: str) -> tuple[Landmark, ...]:
+        return tuple(landmark for landmark in self.landmarks if landmark.variable == variable)

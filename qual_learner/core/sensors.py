@@ -1,0 +1,58 @@
+"""The `variables` section of a robot file."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from qual_learner.core.errors import InputError
+from qual_learner.core.variables import Variable
+
+_NEEDED_KEYS = {
+    "position": ("of", "axis"),
+    "heading": ("of",),
+    "visibility": ("of",),
+    "offset": ("of", "from_", "axis"),
+    "distance": ("of", "from_"),
+    "gap": ("of", "from_"),
+    "bearing": ("of", "from_"),
+    "reading": (),
+}
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """How one variable is read from a scene.
+
+    Attributes:
+        kind: A "distance" is between centres, and a "gap" between the sides of two squares.
+            A "reading" is a number that the world gives directly, or `field` of `topic`.
+        within: The variable exists only while the two centres are this close, in metres.
+        period: The length of one turn, for a reading that wraps.
+    """
+
+    kind: Literal[
+        "position", "heading", "visibility", "offset", "distance", "gap", "bearing", "reading"
+    ]
+    of: str = ""
+    from_: str = ""
+    axis: Literal["x", "y"] | None = None
+    within: float | None = None
+    topic: str = ""
+    type: str = ""
+    field: str = ""
+    unit: str = ""
+    period: float | None = None
+
+    def __post_init__(self) -> None:
+        for key in _NEEDED_KEYS[self.kind]:
+            if not getattr(self, key):
+                raise InputError(f"{key.rstrip('_')}: a variable of kind {self.kind} needs this.")
+
+    def variable(self, name: str) -> Variable:
+        if self.kind == "reading":
+            return Variable(name, "sensor", self.unit, period=self.period)
+        if self.kind == "visibility":
+            return Variable(name, "sensor", values=(0.0, 1.0))
+        if self.kind in ("heading", "bearing"):
+            return Variable(name, "sensor", "rad", period=math.tau)
+        return Variable(name, "sensor", "m")

@@ -1,0 +1,94 @@
+"""Experience as arrays: what every learner reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.steps import Step
+from qual_learner.core.variables import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Row k holds observation k and the command applied from then on.
+
+    Attributes:
+        times: Shape (n,), in seconds, increasing within a segment.
+        segments: Shape (n,). Nothing is differentiated across a change in it.
+        overridden: Shape (n,). The guard chose this row's command, so it is not learned from.
+        values: Shape (n, variables), in the schema's order. NaN is unobserved.
+    """
+
+    schema: Schema
+    times: Floats
+    segments: Ints
+    overridden: Bools
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice) -> "Trace":
+        columns = self.times, self.segments, self.overridden, self.values
+        times, segments, overridden, values = (column[rows] for column in columns)
+        return Trace(self.schema, times, segments, overridden, values)  # type: ignore[arg-type]
+
+    def column(self, name: str) -> Floats:
+        return self.values[:, self.schema.index(name)]
+
+    @cached_property
+    def links(self) -> Bools:
+        """Shape (n,): whether the change from row k to row k + 1 may be learned from."""
+        usable = ~self.overridden
+        links = np.zeros(len(self), dtype=bool)
+        links[:-1] = (self.segments[:-1] == self.segments[1:]) & usable[:-1] & usable[1:]
+        return links
+
+    @cached_property
+    def runs(self) -> Ints:
+        """Shape (n,): a rising number that is shared by rows joined by unbroken links."""
+        return np.cumsum(~self.links) - ~self.links
+
+
+class TraceBuffer:
+    """A trace that grows by one step at a time, in amortised constant time."""
+
+    def __init__(self, schema: Schema, earlier: Trace | None = None) -> None:
+        """Start empty, or with the rows of an `earlier` run that is being resumed."""
+        self._length = len(earlier) if earlier else 0
+        self._store = earlier or Trace(
+            schema,
+            np.empty(0),
+            np.empty(0, dtype=np.int64),
+            np.empty(0, dtype=bool),
+            np.empty((0, len(schema.variables))),
+        )
+
+    def __len__(self) -> int:
+        return self._length
+
+    def append(self, step: Step) -> None:
+        if self._length == len(self._store):
+            self._grow()
+        row, store = self._length, self._store
+        store.times[row] = step.observation.time
+        store.segments[row] = step.segment
+        store.overridden[row] = bool(step.override)
+        store.values[row] = step.motors + step.observation.sensors
+        self._length += 1
+
+    def view(self) -> Trace:
+        """The rows so far. Later appends leave it unchanged."""
+        return self._store[: self._length]
+
+    def _grow(self) -> None:
+        old, spare = self._store, (0, max(self._length // 2, 1024))
+        self._store = Trace(
+            old.schema,
+            np.pad(old.times, spare),
+            np.pad(old.segments, spare),
+            np.pad(old.overridden, spare),
+            np.pad(old.values, (spare, (0, 0))),
+        )

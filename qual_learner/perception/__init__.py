@@ -1,0 +1,1 @@
+"""From images to scenes, and from scenes to variables."""

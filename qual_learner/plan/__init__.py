@@ -1,0 +1,1 @@
+"""Reaching goals with a learned model."""

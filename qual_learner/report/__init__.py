@@ -1,0 +1,1 @@
+"""A model as sentences, tables, figures and a page."""

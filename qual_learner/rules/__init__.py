@@ -1,0 +1,1 @@
+"""Rules, landmarks and strata, after Mugan & Kuipers (2007)."""

@@ -1,0 +1,1 @@
+"""Recordings in; traces and model files out."""
