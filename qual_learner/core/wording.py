@@ -1,0 +1,222 @@
+"""A model's numbers, conditions, rules, landmarks and doubts, as plain phrases."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from qual_learner.core.rule_model import Condition, ContextRow, Doubt, Landmark, Rule, RuleModel
+from qual_learner.core.tree_model import Extent
+from qual_learner.core.variables import Schema
+
+_STEPS_IN_SPAN = 200  # numbers are rounded no more coarsely than this
+_MOST_CASES_LISTED = 2
+_MOVING = {1: "is rising", -1: "is falling", 0: "is still"}
+_MOVES = {1: "rises", -1: "falls", 0: "stops"}
+_LEVEL = {1: "is positive", -1: "is negative", 0: "is at rest"}
+_SIGNS = {"+": "rises", "-": "falls", "0": "stays"}
+
+
+def listing(items: Iterable[str], joiner: str = "and") -> str:
+    """Join as "a, b and c"."""
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} {joiner} {last}" if most else last
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """Round to a whole percentage, but never up to a certainty."""
+    return "99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def is_favourable(rule: Rule, row: ContextRow) -> bool:
+    """Whether the rule holds in this row of its context table."""
+    return row.probability >= rule.reliability / 2
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Words for one model. Angles are given in degrees, and landmarks by their values."""
+
+    schema: Schema
+    rules: RuleModel = RuleModel()
+    time_unit: str = "s"
+
+    def scale(self, name: str) -> float:
+        """What a variable's values are multiplied by, to be shown."""
+        return math.degrees(1) if name in self._in_radians else 1.0
+
+    def unit(self, name: str) -> str:
+        if name in self._in_radians:
+            return "°"
+        return self.schema[name].unit if name in self.schema.names else ""
+
+    def number(self, name: str, value: float) -> str:
+        """Write a value, to a precision that suits the variable's span."""
+        shown, width = value * self.scale(name), self._widths.get(name)
+        if not width:
+            return f"{round(shown) if name in self._in_radians else shown + 0.0:.4g}"
+        decimals = max(0, math.ceil(-math.log10(width * self.scale(name) / _STEPS_IN_SPAN)))
+        return f"{shown:.{decimals}f}" if round(shown, decimals) else "0"
+
+    def quantity(self, name: str, value: float) -> str:
+        """Write a value with its unit: "300 N", "90°"."""
+        unit = self.unit(name)
+        return self.number(name, value) + (f" {unit}" if unit not in ("", "°") else unit)
+
+    def duration(self, delay: float) -> str:
+        return f"{float(f'{delay:.3g}'):g} {self.time_unit}".rstrip()
+
+    def condition(self, condition: Condition) -> str:
+        """A state of affairs: "u_x is above 300 N", "h_x is rising"."""
+        return f"{condition.variable} {self._predicate(condition)}"
+
+    def event(self, condition: Condition) -> str:
+        """A condition coming true: "h_x rises", "h_x reaches 2.00 m"."""
+        name = condition.variable
+        if condition.direction is not None and not condition.level:
+            return f"{name} {_MOVES[condition.direction]}"
+        if condition.at:
+            return f"{name} reaches {self._place(condition.at)}"
+        if condition.direction == 0:
+            return f"{name} comes to rest"
+        verb = "goes" if condition.equals is None else "becomes"
+        return f"{name} {verb} {self._predicate(condition).removeprefix('is ')}"
+
+    def rule(self, rule: Rule) -> str:
+        """ "h_x rises when u_x is above 300 N, unless h_x is at 2.00 m"."""
+        if rule.kind == "functional":
+            claim = f"{self.condition(rule.effect)} whenever {self.condition(rule.cause)}"
+        else:
+            cause = self.event(rule.cause) if rule.cause.at else self.condition(rule.cause)
+            claim = f"{self.event(rule.effect)} when {cause}"
+        return ", ".join(filter(None, (claim, self.context(rule))))
+
+    def support(self, rule: Rule) -> str:
+        """ "99% of 412 times, after 0.05 s"."""
+        timing = f"after {self.duration(rule.delay)}" if rule.delay else "at once"
+        return f"{percent(rule.reliability)} of {counted(rule.count, 'time')}, {timing}"
+
+    def sentence(self, rule: Rule) -> str:
+        return f"{self.rule(rule)}: {self.support(rule)}."
+
+    def context(self, rule: Rule) -> str:
+        """Say where a rule holds, or where it fails, whichever is shorter. Empty if everywhere."""
+        holding = [row for row in rule.table if is_favourable(rule, row)]
+        failing = [row for row in rule.table if not is_favourable(rule, row)]
+        if not holding or not failing:
+            return ""
+        unless, provided = self._cases(failing, holding), self._cases(holding, failing)
+        return min(f"unless {unless}", f"provided {provided}", key=len)
+
+    def landmark(self, landmark: Landmark) -> str:
+        name, place = landmark.variable, self.quantity(landmark.variable, landmark.value)
+        return {
+            "given": f"{name} is off at {place}",
+            "threshold": f"{name} has a threshold at {place}",
+            "lower_stop": f"{name} goes no lower than {place}",
+            "upper_stop": f"{name} goes no higher than {place}",
+            "contact": f"{name} meets something at {place}",
+        }[landmark.kind]
+
+    def doubt(self, doubt: Doubt) -> str:
+        first, names = doubt.variables[0], listing(doubt.variables)
+        return {
+            "constant": f"{names} never varied, so the effect is unknown",
+            "inseparable": f"{names} only changed together, so their effects can't be told apart",
+            "feedback": f"{first} follows {listing(doubt.variables[1:])}, "
+            "so cause can't be told from effect",
+            "unexplained": f"nothing was found that moves {listing(doubt.variables, 'or')}",
+            "no_effect": f"no effect of {listing(doubt.variables, 'or')} was seen",
+        }[doubt.kind]
+
+    def extent(self, extent: Extent) -> str:
+        """An interval of a tree's attribute: "-90° < ba < 0°"."""
+        name = extent.attribute.name
+        low, high = (
+            "" if end is None else self.quantity(name, end) for end in (extent.low, extent.high)
+        )
+        if low and high:
+            return f"{low} < {name} < {high}"
+        return f"{name} > {low}" if low else f"{name} < {high}" if high else f"any {name}"
+
+    def behaviour(self, sensors: Sequence[str], directions: str) -> str:
+        """A tree's prediction: "bd falls and ba rises"."""
+        claims = zip(sensors, directions, strict=True)
+        moves = (f"{name} {_SIGNS[sign]}" for name, sign in claims if sign in _SIGNS)
+        return listing(moves) or "no claim"
+
+    @cached_property
+    def _in_radians(self) -> set[str]:
+        return {
+            variable.name
+            for variable in self.schema.variables
+            if variable.unit == "rad" or math.isclose(variable.period or 0, math.tau, rel_tol=1e-3)
+        }
+
+    @cached_property
+    def _widths(self) -> dict[str, float]:
+        spans = {sensing.variable: sensing.span for sensing in self.rules.sensing}
+        return {
+            variable.name: span[1] - span[0]
+            for variable in self.schema.variables
+            if not variable.values and (span := spans.get(variable.name, variable.bounds))
+        }
+
+    def _place(self, landmark_id: str) -> str:
+        landmark = self.rules.landmark_by_id[landmark_id]
+        return self.quantity(landmark.variable, landmark.value)
+
+    def _predicate(self, condition: Condition) -> str:
+        if condition.direction is not None:
+            return (_LEVEL if condition.level else _MOVING)[condition.direction]
+        if condition.equals is not None:
+            return f"is {str(condition.equals).lower()}"
+        if condition.at:
+            return f"is at {self._place(condition.at)}"
+        return self._stretch(condition, condition)
+
+    def _stretch(self, first: Condition, last: Condition) -> str:
+        """Cover the magnitudes from the bottom of `first` to the top of `last`."""
+        low, high = first.at or first.above, last.at or last.below
+        if low and high:
+            return f"is between {self._place(low)} and {self._place(high)}"
+        if low:
+            return f"is {'at or ' * bool(first.at)}above {self._place(low)}"
+        if high:
+            return f"is {'at or ' * bool(last.at)}below {self._place(high)}"
+        return "is observed"
+
+    def _cases(self, chosen: list[ContextRow], others: list[ContextRow]) -> str:
+        """Describe the chosen rows of a context table, in a way that excludes the others."""
+        columns = range(len(chosen[0].conditions))
+        used = [{row.conditions[i] for row in chosen} for i in columns]
+        seen = [{row.conditions[i] for row in chosen + others} for i in columns]
+        if not any(all(row.conditions[i] in used[i] for i in columns) for row in others):
+            return " and ".join(self._among(used[i], seen[i]) for i in columns if used[i] < seen[i])
+        commonest = sorted(chosen, key=lambda row: -row.count)
+        cases = [" and ".join(map(self.condition, row.conditions)) for row in commonest]
+        if (rest := len(cases) - _MOST_CASES_LISTED) > 0:
+            cases[_MOST_CASES_LISTED:] = [f"in {counted(rest, 'rarer case')}"]
+        return ", or ".join(cases)
+
+    def _among(self, chosen: set[Condition], seen: set[Condition]) -> str:
+        """Name some of one variable's values, joining neighbouring magnitudes."""
+        phrases: list[str] = []
+        for wanted, group in groupby(sorted(seen, key=self._order), chosen.__contains__):
+            run = list(group)
+            if wanted and len(run) > 1 and run[0].direction is None:
+                phrases.append(self._stretch(run[0], run[-1]))
+            elif wanted:
+                phrases.extend(map(self._predicate, run))
+        values = listing((phrase.removeprefix("is ") for phrase in phrases), "or")
+        return f"{next(iter(seen)).variable} is {values}"
+
+    def _order(self, condition: Condition) -> tuple[float, int]:
+        if floor := condition.at or condition.above:
+            return self.rules.landmark_by_id[floor].value, bool(condition.above)
+        return -math.inf, condition.direction or int(bool(condition.equals))
