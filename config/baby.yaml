@@ -7,8 +7,10 @@ motors:
   u_y: {unit: "N", bounds: [-500, 500]}
 
 objects:
-  hand: {colour: blue, size: 2.0}
-  block: {colour: red, size: 2.0}
+  hand: {colour: blue, shape: square, size: 2.0}
+  block: {colour: red, shape: square, size: 2.0}
+
+camera: {height: 15.0, field_of_view: 0.9, resolution: [640, 480]}
 
 variables:
   h_x: {kind: position, of: hand, axis: x}

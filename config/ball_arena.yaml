@@ -8,8 +8,10 @@ motors:
 actions: [[4, 5], [5, 5], [5, 4]]  # left, straight, right
 
 objects:
-  robot: {marker: 0, size: 0.14}
-  ball: {colour: orange, size: 0.1}
+  robot: {marker: 0, size: 0.14, height: 0.19}
+  ball: {colour: orange, size: 0.1, height: 0.05}
+
+camera: {height: 4.0, field_of_view: 1.1, resolution: [960, 720]}
 
 variables:
   bd: {kind: distance, of: ball, from: robot}

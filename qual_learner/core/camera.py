@@ -1,6 +1,23 @@
-"""The `objects` and `camera` sections of a robot file."""
+"""The `objects` and `camera` sections of a robot file.
 
+Pixels are as in OpenCV: x to the right, y down, and (0, 0) the centre of the first pixel.
+"""
+
+import math
 from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from qual_learner.core.arrays import Floats
+from qual_learner.core.colours import parse_colour
+from qual_learner.core.errors import InputError
+from qual_learner.core.records import require_positive
+
+Triple = tuple[float, float, float]
+
+DEFAULT_DICTIONARY = "DICT_4X4_50"
+LARGEST_SIDE = 16384  # pixels
 
 
 @dataclass(frozen=True)
@@ -8,18 +25,157 @@ class TrackedObject:
     """Something that the overview camera follows, by its colour or its ArUco marker.
 
     Attributes:
-        size: The side of a square, or the diameter of anything round, in metres.
-        height: Of the marker or the coloured face above the floor, in metres.
+        shape: Of something coloured: a ball is round, and a flat top may be square.
+        size: The side of a marker's black square or of a square, or a ball's diameter, in metres.
+        height: Of the marker, the square or the ball's centre above the floor, in metres.
+        askew: How far the marker's arrow (left to right, as printed) points anticlockwise of
+            the object's front, in radians.
     """
 
     colour: str = ""
     marker: int | None = None
+    shape: Literal["round", "square"] = "round"
     size: float = 0.0
     height: float = 0.0
+    askew: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.colour and self.marker is not None:
+            raise InputError("colour: expected either this key or marker, and not both.")
+        if self.colour:
+            parse_colour(self.colour)
+        _require_not_negative(self, "marker", "size", "height")
+
+
+@dataclass(frozen=True)
+class Lens:
+    """What a CameraInfo message says.
+
+    Attributes:
+        matrix: fx, fy, cx and cy, in pixels.
+        distortion: The coefficients, in OpenCV's order.
+    """
+
+    resolution: tuple[int, int]
+    matrix: tuple[float, float, float, float]
+    distortion: tuple[float, ...] = ()
+    model: Literal["plumb_bob", "rational_polynomial", "equidistant"] = "plumb_bob"
+
+    def __post_init__(self) -> None:
+        if min(*self.resolution, *self.matrix[:2]) <= 0:
+            raise InputError("matrix: expected a resolution and focal lengths above 0.")
+        counts = (0, 4) if self.model == "equidistant" else (0, 4, 5, 8, 12, 14)
+        if len(self.distortion) not in counts:
+            raise InputError(
+                f"distortion: {self.model} takes {' or '.join(map(str, counts))} coefficients, "
+                f"found {len(self.distortion)}."
+            )
+
+    @property
+    def intrinsics(self) -> Floats:
+        fx, fy, cx, cy = self.matrix
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What `qual_learner calibrate` measured.
+
+    Attributes:
+        floor: The homography from the floor, in metres, to undistorted pixels.
+        position: Of the camera, in metres.
+        lens: The distortion that was undone, if any. It is used in place of CameraInfo.
+    """
+
+    resolution: tuple[int, int]
+    floor: tuple[Triple, Triple, Triple]
+    position: Triple
+    lens: Lens | None = None
+
+    def __post_init__(self) -> None:
+        if min(self.resolution) <= 0 or self.position[2] <= 0:
+            raise InputError("position: expected a height and a resolution above 0.")
+        if np.linalg.matrix_rank(np.array(self.floor)) < 3:
+            raise InputError("floor: this matrix has no inverse; run `qual_learner calibrate`.")
 
 
 @dataclass(frozen=True)
 class Camera:
-    """The overview camera."""
+    """The overview camera: a real one with its `calibration`, or an ideal one at a `height`.
+
+    Attributes:
+        topic: Of Image messages, or of CompressedImage if it ends in /compressed.
+        info_topic: Of CameraInfo; by default camera_info, beside the images.
+        noiseless: Frames may be identical, as a renderer's are. Otherwise a repeat is frozen.
+        height: Of the ideal camera above the floor, in metres. +y is up in its picture.
+        centre: The place on the floor that is in the middle of its picture.
+        tilt: Its angle from straight down, in radians. It stands back towards -y.
+        field_of_view: Across its picture's width, in radians.
+        blur: The standard deviation of a built-in world's blur, in pixels.
+        noise: Likewise for its noise, in grey levels out of 255.
+    """
 
     topic: str = "image"
+    info_topic: str = ""
+    dictionary: str = DEFAULT_DICTIONARY
+    noiseless: bool = False
+    calibration: Calibration | None = None
+    height: float | None = None
+    centre: tuple[float, float] = (0.0, 0.0)
+    tilt: float = 0.0
+    field_of_view: float = 1.0
+    resolution: tuple[int, int] = (640, 480)
+    blur: float = 0.0
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "height", "field_of_view")
+        _require_not_negative(self, "blur", "noise")
+        for key, most in (("tilt", 1.2), ("field_of_view", 2.8), ("blur", 10), ("noise", 100)):
+            if not abs(getattr(self, key)) <= most:
+                raise InputError(f"{key}: expected at most {most}, found {getattr(self, key)}.")
+        if not all(16 <= side <= LARGEST_SIDE for side in self.resolution):
+            raise InputError(f"resolution: expected sides of 16 to {LARGEST_SIDE} pixels.")
+
+    @property
+    def compressed(self) -> bool:
+        return self.topic.endswith("/compressed")
+
+    @property
+    def camera_info_topic(self) -> str:
+        folder, slash, _ = self.topic.removesuffix("/compressed").rpartition("/")
+        return self.info_topic or f"{folder}{slash}camera_info"
+
+    @property
+    def ideal_lens(self) -> Lens:
+        width, height = self.resolution
+        focal = width / 2 / math.tan(self.field_of_view / 2)
+        return Lens(self.resolution, (focal, focal, (width - 1) / 2, (height - 1) / 2))
+
+    @property
+    def view(self) -> Calibration | None:
+        """How the floor looks from here, or None if the camera is yet to be calibrated."""
+        if self.calibration or self.height is None:
+            return self.calibration
+        cos, sin = math.cos(self.tilt), math.sin(self.tilt)
+        position = (self.centre[0], self.centre[1] - self.height * sin / cos, self.height)
+        right_down_ahead = np.array([[1, 0, 0], [0, -cos, -sin], [0, sin, -cos]])
+        from_floor = np.column_stack([np.eye(3)[:, :2], np.negative(position)])
+        a, b, c = map(tuple, (self.ideal_lens.intrinsics @ right_down_ahead @ from_floor).tolist())
+        return Calibration(self.resolution, (a, b, c), position)
+
+
+def plane_to_pixels(view: Calibration, height: float) -> Floats:
+    """The homography from the level plane at `height` to undistorted pixels."""
+    x, y, z = view.position
+    if height >= z:
+        raise InputError(f"An object's height, {height} m, must be less than the camera's, {z} m.")
+    # A raised point hides the floor point that is further out from under the camera.
+    outwards = np.array([[z, 0, -height * x], [0, z, -height * y], [0, 0, z - height]]) / z
+    return np.array(view.floor) @ outwards
+
+
+def _require_not_negative(record: object, *names: str) -> None:
+    for name in names:
+        if (value := getattr(record, name)) is not None and value < 0:
+            raise InputError(f"{name}: expected 0 or more, found {value}.")
