@@ -72,6 +72,11 @@ class Robot:
             self.actions,
         )
 
+    @cached_property
+    def top_command(self) -> float:
+        """The greatest magnitude that any motor may be given."""
+        return max(abs(bound) for motor in self.schema.motors for bound in motor.bounds or ())
+
     def _check_variables(self) -> None:
         for name in (*self.motors, *self.variables):
             if name in _TRACE_COLUMNS or (name in self.motors and name in self.variables):

@@ -1,0 +1,135 @@
+"""From the explorer's command to what the motors are given: the one way to them."""
+
+import math
+from collections.abc import Sequence
+
+from qual_learner.control.fence import Fence
+from qual_learner.core.base import GuardLimits
+from qual_learner.core.robot import Robot
+from qual_learner.core.steps import Command, Observation, Scene, Step
+from qual_learner.core.variables import Variable
+
+BAD_COMMAND = "non-finite command"
+NOT_ALLOWED = "command not allowed"
+STARTING = "starting"
+
+_GAP_STEPS = 5.5
+
+Motors = tuple[float, ...]
+
+
+class Driver:
+    """Checks and limits each command, keeps a base in its fence, and numbers the segments.
+
+    Attributes:
+        output: What the motors are to be given now. It differs from the last step's `motors`
+            only while the acceleration limit carries a base between two of its allowed values:
+            that ramp is part of the base's response, which the learners measure as delay.
+    """
+
+    def __init__(self, robot: Robot, first_segment: int = 0, real_time: bool = False) -> None:
+        """In `real_time` a command may last until the guard's timeout, not just for one step."""
+        self._robot = robot
+        self._motors = robot.schema.motors
+        self._limits = robot.guard or GuardLimits()
+        self._discrete = any(motor.values for motor in self._motors)
+        self._segment = first_segment
+        self._last: Step | None = None
+        self._interrupted = False
+        self.rest: Motors = tuple(
+            0.0 if robot.base else _nearest_allowed(motor, 0.0) for motor in self._motors
+        )
+        self.output = self.rest
+        self.fence: Fence | None = None
+        if robot.base and (self._limits.fence or self._limits.clearance):
+            hold = max(self._limits.timeout, robot.step) if real_time else robot.step
+            self.fence = Fence(robot.base, self._limits, robot.top_command, hold)
+
+    def drive(self, scene: Scene, observation: Observation, command: Command) -> Step:
+        """Decide what the motors get from this observation on."""
+        motors, override = self._allowed(command.motors)
+        if self._robot.base:
+            motors, override = self._guard(scene, motors, override)
+        else:
+            self.output = motors
+        return self._step(observation, command, motors, override)
+
+    def impose(
+        self, scene: Scene, observation: Observation, command: Command, motors: Motors, reason: str
+    ) -> Step:
+        """Record a step whose motor values were chosen by a higher layer of the guard."""
+        if self.fence:
+            self.fence.see(scene)
+        self._set_output(motors)
+        return self._step(observation, command, motors, reason)
+
+    def stop(self) -> None:
+        """Come to rest between two steps."""
+        self._interrupted = True
+        self._set_output(self.rest)
+
+    def _allowed(self, asked: Sequence[float]) -> tuple[Motors, str]:
+        if len(asked) != len(self._motors) or not all(map(math.isfinite, asked)):
+            return self.rest, BAD_COMMAND
+        motors = tuple(map(_nearest_allowed, self._motors, asked))
+        base = self._robot.base
+        if base is None:
+            return motors, ""
+        if motors != tuple(asked) and (self._discrete or not any(asked)):
+            # The nearest allowed value may be faster than the one asked for.
+            return self.rest, NOT_ALLOWED if any(asked) else "stopped"
+        excess = base.excess(*motors)
+        return (motors[0] / excess, motors[1] / excess), ""
+
+    def _guard(self, scene: Scene, motors: Motors, override: str) -> tuple[Motors, str]:
+        base, last = self._robot.base, self._last
+        assert base is not None
+        elapsed = min(scene.time - last.observation.time, self._robot.step) if last else 0.0
+        output = self._ramp(self.output, motors, elapsed)
+        if self.fence:
+            self.fence.see(scene)
+            if not override and (instead := self.fence.judge(*base.twist(*output))):
+                turning = self.output if self.output[0] == -self.output[1] else self.rest
+                output = self._ramp(turning, base.wheels(0.0, instead.turn_rate), elapsed)
+                override = instead.reason
+        self._set_output(output)
+        resuming = last is None or bool(last.override) or self._interrupted
+        if not override and self._discrete and resuming and output != motors:
+            override = STARTING
+        return motors if self._discrete and not override else output, override
+
+    def _ramp(self, now: Motors, target: Motors, elapsed: float) -> Motors:
+        base, acceleration = self._robot.base, self._limits.acceleration
+        if base is None or acceleration is None or not any(target):
+            return target if any(target) else self.rest
+        most = acceleration * max(elapsed, 0.0) / base.wheel_radius
+        change = max(abs(to - at) for at, to in zip(now, target, strict=True))
+        if change <= most:
+            return target
+        return tuple(at + (to - at) * most / change for at, to in zip(now, target, strict=True))
+
+    def _set_output(self, motors: Motors) -> None:
+        self.output = motors
+        if self.fence and self._robot.base:
+            self.fence.record(*self._robot.base.twist(*motors))
+
+    def _step(
+        self, observation: Observation, command: Command, motors: Motors, override: str
+    ) -> Step:
+        if last := self._last:
+            elapsed = observation.time - last.observation.time
+            gap = not 0 < elapsed < _GAP_STEPS * self._robot.step or self._interrupted
+            if observation.reset or gap or (last.override and not override):
+                self._segment += 1
+        self._interrupted = False
+        self._last = Step(observation, command, motors, self._segment, override)
+        return self._last
+
+
+def _nearest_allowed(motor: Variable, value: float) -> float:
+    if motor.values:
+        if value in motor.values:
+            return float(value)
+        return min(motor.values, key=lambda allowed: abs(allowed - value))
+    least, greatest = motor.bounds or (-math.inf, math.inf)
+    return float(min(max(value, least), greatest))
