@@ -35,7 +35,8 @@ class TreeNode:
 
     Attributes:
         children: Indices into the tree's nodes, one for each interval between `thresholds`.
-        purity: The share of its `count` samples that showed `behaviour`.
+            A value on a threshold goes to the lower one; an unobserved value stops here.
+        purity: The share of its `count` samples that did not contradict `behaviour`.
     """
 
     behaviour: Behaviour
@@ -48,12 +49,26 @@ class TreeNode:
 
 @dataclass(frozen=True)
 class Tree:
-    """Predicts how `sensors` change, `delay` seconds after a command. Node 0 is the root."""
+    """Predicts how `sensors` change, `delay` seconds after a command. Node 0 is the root.
+
+    Attributes:
+        step: The usual time between rows.
+        noise: For each sensor, the standard deviation of its noise; 0 if it has none.
+        windows: For each sensor, the rows on either side that its slope was taken over.
+    """
 
     sensors: tuple[str, ...] = ()
     motors: tuple[str, ...] = ()
     nodes: tuple[TreeNode, ...] = ()
     delay: float = 0.0
+    step: float = 0.0
+    noise: tuple[float, ...] = ()
+    windows: tuple[int, ...] = ()
+
+    @property
+    def lag(self) -> int:
+        """The delay, in rows."""
+        return round(self.delay / self.step) if self.step else 0
 
 
 @dataclass(frozen=True)
@@ -84,15 +99,40 @@ class Transition:
 
 
 @dataclass(frozen=True)
+class Motion:
+    """Under `action`, near `place`, the envisionment's `axes` changed at `rates` per second."""
+
+    action: tuple[float, ...]
+    place: tuple[float, ...]
+    rates: tuple[float, ...]
+    count: int
+
+
+@dataclass(frozen=True)
 class Envisionment:
+    """Which qualitative state leads to which.
+
+    Attributes:
+        axes: The sensors along which plans are made, on a robot with a few discrete actions.
+        motions: How fast the states are crossed, which tells a short plan from a long one.
+    """
+
     states: tuple[State, ...] = ()
     transitions: tuple[Transition, ...] = ()
+    axes: tuple[str, ...] = ()
+    motions: tuple[Motion, ...] = ()
 
 
 @dataclass(frozen=True)
 class TreeModel:
-    """What the tree learner knows after `steps` rows of experience."""
+    """What the tree learner knows after `steps` rows of experience.
+
+    Attributes:
+        grown: The rows that there were when the tree last took its shape. Those since then
+            agreed with it, and have only been counted.
+    """
 
     tree: Tree = Tree()
     envisionment: Envisionment = Envisionment()
     steps: int = 0
+    grown: int = 0
