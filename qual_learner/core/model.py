@@ -29,6 +29,9 @@ class Provenance:
     Attributes:
         command: The command line that repeats the run or the fit.
         time_unit: The unit of every delay.
+        time_column: The recording's column of times, if it had one.
+        clock: The sensor whose samples became the rows.
+        command_life: A recorded command expired after this long, if it did.
     """
 
     version: str = ""
@@ -38,6 +41,9 @@ class Provenance:
     seed: int | None = None
     recordings: tuple[str, ...] = ()
     time_unit: str = "s"
+    time_column: str = ""
+    clock: str = ""
+    command_life: float | None = None
 
 
 @dataclass(frozen=True)

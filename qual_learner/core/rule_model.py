@@ -105,6 +105,7 @@ class Rule:
         count: The number of trials behind `reliability`.
         delay: From cause to effect, in seconds.
         entropy: Of success, given the context, in bits.
+        gain: For a motor's rule, the effect's speed for each unit of command past the threshold.
     """
 
     kind: Literal["causal", "functional"]
@@ -118,6 +119,17 @@ class Rule:
     entropy: float = 0.0
     table: tuple[ContextRow, ...] = ()
     history: tuple[Revision, ...] = ()
+    gain: float = 0.0
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A sensor that is a weighted sum of others, and so is known even while unobserved."""
+
+    variable: str
+    terms: tuple[str, ...]
+    weights: tuple[float, ...]
+    offset: float
 
 
 @dataclass(frozen=True)
@@ -168,6 +180,7 @@ class RuleModel:
     sensing: tuple[Sensing, ...] = ()
     steps: int = 0
     step_time: float = 0.0
+    relations: tuple[Relation, ...] = ()
 
     @cached_property
     def landmark_by_id(self) -> dict[str, Landmark]:

@@ -63,6 +63,8 @@ class Command:
         refit_rules: The explorer wants the rules fitted again, up to and with this step.
         refit_tree: Likewise for the tree.
         finished: There is nothing more to learn, or the goal holds.
+        alarm: The rule that the robot no longer obeys, in words, for as long as that lasts.
+        outdated: Motors whose behaviour has just changed, so that their past is no evidence.
     """
 
     tick: int
@@ -73,6 +75,8 @@ class Command:
     refit_rules: bool = False
     refit_tree: bool = False
     finished: bool = False
+    alarm: str = ""
+    outdated: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

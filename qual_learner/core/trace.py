@@ -1,6 +1,6 @@
 """Experience as arrays: what every learner reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,6 +72,8 @@ class TraceBuffer:
     def append(self, step: Step) -> None:
         if self._length == len(self._store):
             self._grow()
+        if step.command.outdated:
+            self._forget(step.command.outdated)
         row, store = self._length, self._store
         store.times[row] = step.observation.time
         store.segments[row] = step.segment
@@ -82,6 +84,11 @@ class TraceBuffer:
     def view(self) -> Trace:
         """The rows so far. Later appends leave it unchanged."""
         return self._store[: self._length]
+
+    def _forget(self, motors: tuple[str, ...]) -> None:
+        values = self._store.values.copy()
+        values[: self._length, [self._store.schema.index(name) for name in motors]] = np.nan
+        self._store = replace(self._store, values=values)
 
     def _grow(self) -> None:
         old, spare = self._store, (0, max(self._length // 2, 1024))
