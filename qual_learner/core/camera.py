@@ -5,16 +5,18 @@ Pixels are as in OpenCV: x to the right, y down, and (0, 0) the centre of the fi
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.colours import parse_colour
 from qual_learner.core.errors import InputError
 from qual_learner.core.records import require_positive
 
-Triple = tuple[float, float, float]
+Point = tuple[float, float]
+Image = NDArray[Any]  # 8-bit: rows by columns, by blue, green and red unless grey
 
 DEFAULT_DICTIONARY = "DICT_4X4_50"
 LARGEST_SIDE = 16384  # pixels
@@ -79,24 +81,30 @@ class Lens:
 
 @dataclass(frozen=True)
 class Calibration:
-    """What `qual_learner calibrate` measured.
+    """Four places on the floor and where the camera sees them, as `calibrate` measures.
 
     Attributes:
-        floor: The homography from the floor, in metres, to undistorted pixels.
+        floor: In order round a convex shape, in metres.
+        pixels: The same places in a picture of this `resolution`.
         position: Of the camera, in metres.
-        lens: The distortion that was undone, if any. It is used in place of CameraInfo.
+        lens: For use where there is no CameraInfo.
     """
 
     resolution: tuple[int, int]
-    floor: tuple[Triple, Triple, Triple]
-    position: Triple
+    floor: tuple[Point, Point, Point, Point]
+    pixels: tuple[Point, Point, Point, Point]
+    position: tuple[float, float, float]
     lens: Lens | None = None
 
     def __post_init__(self) -> None:
         if min(self.resolution) <= 0 or self.position[2] <= 0:
             raise InputError("position: expected a height and a resolution above 0.")
-        if np.linalg.matrix_rank(np.array(self.floor)) < 3:
-            raise InputError("floor: this matrix has no inverse; run `qual_learner calibrate`.")
+        # The picture's y runs down, so a view from above reverses the sense of every turn.
+        if not turning_sense(self.floor) * turning_sense(self.pixels) < 0:
+            raise InputError(
+                "pixels: expected the corners of a convex shape, in the same order as floor, "
+                "and not mirrored."
+            )
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ class Camera:
     noiseless: bool = False
     calibration: Calibration | None = None
     height: float | None = None
-    centre: tuple[float, float] = (0.0, 0.0)
+    centre: Point = (0.0, 0.0)
     tilt: float = 0.0
     field_of_view: float = 1.0
     resolution: tuple[int, int] = (640, 480)
@@ -160,19 +168,23 @@ class Camera:
         cos, sin = math.cos(self.tilt), math.sin(self.tilt)
         position = (self.centre[0], self.centre[1] - self.height * sin / cos, self.height)
         right_down_ahead = np.array([[1, 0, 0], [0, -cos, -sin], [0, sin, -cos]])
-        from_floor = np.column_stack([np.eye(3)[:, :2], np.negative(position)])
-        a, b, c = map(tuple, (self.ideal_lens.intrinsics @ right_down_ahead @ from_floor).tolist())
-        return Calibration(self.resolution, (a, b, c), position)
+        floor = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.height / 4 + self.centre
+        rays = np.column_stack([floor, np.zeros(4)]) - position
+        seen = rays @ (self.ideal_lens.intrinsics @ right_down_ahead).T
+        pixels = seen[:, :2] / seen[:, 2:]
+        return Calibration(self.resolution, four_points(floor), four_points(pixels), position)
 
 
-def plane_to_pixels(view: Calibration, height: float) -> Floats:
-    """The homography from the level plane at `height` to undistorted pixels."""
-    x, y, z = view.position
-    if height >= z:
-        raise InputError(f"An object's height, {height} m, must be less than the camera's, {z} m.")
-    # A raised point hides the floor point that is further out from under the camera.
-    outwards = np.array([[z, 0, -height * x], [0, z, -height * y], [0, 0, z - height]]) / z
-    return np.array(view.floor) @ outwards
+def four_points(points: Floats) -> tuple[Point, Point, Point, Point]:
+    a, b, c, d = ((x, y) for x, y in points.tolist())
+    return a, b, c, d
+
+
+def turning_sense(corners: ArrayLike) -> int:
+    """1 if a polygon turns from +x towards +y at every corner, -1 if the other way, else 0."""
+    sides = (np.roll(corners, -1, axis=0) - np.asarray(corners)) @ (1, 1j)
+    turns = (np.roll(sides, -1) * sides.conj()).imag
+    return int((turns > 0).all()) - int((turns < 0).all())
 
 
 def _require_not_negative(record: object, *names: str) -> None:
