@@ -14,6 +14,7 @@ NOT_ALLOWED = "command not allowed"
 STARTING = "starting"
 
 _GAP_STEPS = 5.5
+_LONGEST_BLIND = 0.21  # s; in a simulation, a few lost frames cost no more than their own rows
 
 Motors = tuple[float, ...]
 
@@ -43,7 +44,8 @@ class Driver:
         self.fence: Fence | None = None
         if robot.base and (self._limits.fence or self._limits.clearance):
             hold = max(self._limits.timeout, robot.step) if real_time else robot.step
-            self.fence = Fence(robot.base, self._limits, robot.top_command, hold)
+            blind = 0.0 if real_time else _LONGEST_BLIND
+            self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind)
 
     def drive(self, scene: Scene, observation: Observation, command: Command) -> Step:
         """Decide what the motors get from this observation on."""
@@ -54,19 +56,21 @@ class Driver:
             self.output = motors
         return self._step(observation, command, motors, override)
 
-    def impose(
-        self, scene: Scene, observation: Observation, command: Command, motors: Motors, reason: str
-    ) -> Step:
-        """Record a step whose motor values were chosen by a higher layer of the guard."""
-        if self.fence:
-            self.fence.see(scene)
-        self._set_output(motors)
-        return self._step(observation, command, motors, reason)
+    def nudge(self, motors: Motors, elapsed: float) -> None:
+        """Move outside any step, for the preflight check, which has made sure of the room."""
+        self._interrupted = True
+        self._set_output(self._ramp(self.output, motors, min(elapsed, self._robot.step)))
 
     def stop(self) -> None:
         """Come to rest between two steps."""
-        self._interrupted = True
+        self.nudge(self.rest, 0.0)
+        if self.fence:
+            self.fence.give_up_turn()
+
+    def hold(self, observation: Observation, command: Command, reason: str) -> Step:
+        """Stay at rest for a step, whatever the command."""
         self._set_output(self.rest)
+        return self._step(observation, command, self.rest, reason)
 
     def _allowed(self, asked: Sequence[float]) -> tuple[Motors, str]:
         if len(asked) != len(self._motors) or not all(map(math.isfinite, asked)):

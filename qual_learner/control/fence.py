@@ -18,7 +18,6 @@ UNSEEN = "robot unseen"
 
 _HEADING_ERROR = math.radians(12)  # noise, and a marker that is slightly askew
 _LEAST_TURN = math.radians(10)
-_LONGEST_BLIND = 0.21  # s on dead reckoning
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,24 @@ class _Turn:
 
 
 class Fence:
-    def __init__(self, base: Base, limits: GuardLimits, top_wheel: float, hold: float) -> None:
-        """`top_wheel` is the fastest wheel speed, and `hold` the longest that a command lasts."""
+    """Judges each twist against the newest scene.
+
+    Args:
+        top_wheel: The fastest wheel speed, in rad/s.
+        hold: The longest that one command lasts, in seconds.
+        blind: How long the robot may drive on unseen, by dead reckoning.
+    """
+
+    def __init__(
+        self, base: Base, limits: GuardLimits, top_wheel: float, hold: float, blind: float
+    ) -> None:
+        self._blind = blind
         self._base = base
         self._limits = limits
         self._hold = hold
-        self._top_speed = min(base.wheel_radius * top_wheel, base.max_speed or math.inf)
+        self.top_speed = min(base.wheel_radius * top_wheel, base.max_speed or math.inf)
         spin = top_wheel / base.excess(-top_wheel, top_wheel)
-        self._turn_rate = base.twist(-spin, spin)[1]
+        self.top_turn_rate = base.twist(-spin, spin)[1]
         self.arena = Arena(Arena(limits.fence, 0.0).shrunk(base.radius).box, limits.clearance)
         self.latency = limits.latency
         self.obstacles: dict[str, Pose] = {}
@@ -59,7 +68,7 @@ class Fence:
     @property
     def reach(self) -> float:
         """How far beyond its last measured position the robot may come to rest, in metres."""
-        speed, limits = self._top_speed, self._limits
+        speed, limits = self.top_speed, self._limits
         braking = speed**2 / (2 * limits.braking)
         return speed * (self.latency + self._hold) + braking + limits.pose_error
 
@@ -75,7 +84,7 @@ class Fence:
         seen = scene.poses.get(self._base.object)
         if seen and math.isfinite(sum(seen)):
             self._pose, self._seen_at = seen, scene.time
-        elif self._pose and 0 <= scene.time - self._seen_at < _LONGEST_BLIND:
+        elif self._pose and 0 <= scene.time - self._seen_at < self._blind:
             self._pose = self._pose.advanced(*self._twist, elapsed)
         else:
             self._pose = None
@@ -114,10 +123,13 @@ class Fence:
         """Note the twist that the base was given."""
         self._twist = speed, turn_rate
 
+    def give_up_turn(self) -> None:
+        self._turn = None
+
     def _keep_turning(self, turn: _Turn, pose: Pose) -> Override | None:
         """Command the whole angle, then stand until the camera has caught up with it."""
         if abs(turn.commanded) < abs(turn.angle):
-            return Override(turn.reason, math.copysign(self._turn_rate, turn.angle))
+            return Override(turn.reason, math.copysign(self.top_turn_rate, turn.angle))
         missing = abs(wrap(turn.first_heading + turn.commanded - pose.heading))
         if missing > _LEAST_TURN / 3 and turn.waited < self.latency:
             return Override(turn.reason)

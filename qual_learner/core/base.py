@@ -17,6 +17,8 @@ class Base:
         topic: Where the base takes its velocity commands.
         stamped: It takes TwistStamped there, not Twist.
         frame: The frame_id of a TwistStamped.
+        odometry: The base's nav_msgs/Odometry topic, whose stamps tell its clock.
+        shared_with: Nodes that may publish on `topic` too, such as a joystick that is idle.
         max_speed: In m/s. A faster command is slowed, keeping its curvature.
         max_turn_rate: Likewise, in rad/s.
     """
@@ -28,6 +30,8 @@ class Base:
     topic: str = "cmd_vel"
     stamped: bool = False
     frame: str = "base_link"
+    odometry: str = "odom"
+    shared_with: tuple[str, ...] = ()
     max_speed: float | None = None
     max_turn_rate: float | None = None
 
@@ -61,6 +65,8 @@ class GuardLimits:
 
     Attributes:
         fence: x_min, y_min, x_max and y_max. The whole body stays inside.
+        centred: The fence is laid around the place where the robot is first armed, with +x
+            ahead of it. This is for poses from odometry, whose origin is anywhere.
         clearance: The least distance from the robot's centre to any other object's.
         pose_error: How far a measured position may be from the true one.
         latency: The longest time from a command to a pose that shows its effect.
@@ -71,6 +77,7 @@ class GuardLimits:
     """
 
     fence: tuple[float, float, float, float] | None = None
+    centred: bool = False
     clearance: float = 0.0
     pose_error: float = 0.02
     latency: float = 0.2

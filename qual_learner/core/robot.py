@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 from qual_learner.core.base import Base, GuardLimits
 from qual_learner.core.camera import Camera, TrackedObject
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.records import require_positive
-from qual_learner.core.sensors import Sensor
+from qual_learner.core.sensors import PoseSource, Sensor
 from qual_learner.core.variables import Schema, Variable
 from qual_learner.core.world import WorldSettings
 
@@ -41,6 +42,7 @@ class Robot:
     Attributes:
         step: The time between observations, in seconds.
         actions: The only commands allowed, if not every combination of the motors' values is.
+        poses: The objects whose poses come from topics, and not from the camera.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Robot:
     variables: Mapping[str, Sensor]
     actions: tuple[tuple[float, ...], ...] = ()
     objects: Mapping[str, TrackedObject] = field(default_factory=dict)
+    poses: Mapping[str, PoseSource] = field(default_factory=dict)
     camera: Camera | None = None
     base: Base | None = None
     guard: GuardLimits | None = None
@@ -61,8 +64,10 @@ class Robot:
                 raise InputError(f"{key}: expected at least one.")
         self._check_variables()
         self._check_actions()
-        if self.base and len(self.motors) != 2:
-            raise InputError(f"motors: a base has two, but there are {len(self.motors)}.")
+        for name in self.poses:
+            self._require_object(f"poses.{name}", name)
+        if self.base:
+            self._check_base(self.base)
 
     @cached_property
     def schema(self) -> Schema:
@@ -84,11 +89,25 @@ class Robot:
                 raise InputError(f"{section}.{name}: this name is taken; choose another.")
         for name, sensor in self.variables.items():
             for key, target in (("of", sensor.of), ("from", sensor.from_)):
-                if target and target not in self.objects:
-                    raise InputError(
-                        f"variables.{name}.{key}: there is no object '{target}'. "
-                        + suggest(target, self.objects)
-                    )
+                if target:
+                    self._require_object(f"variables.{name}.{key}", target)
+
+    def _require_object(self, key: str, name: str) -> None:
+        if name not in self.objects:
+            raise InputError(f"{key}: there is no object '{name}'. {suggest(name, self.objects)}")
+
+    def _check_base(self, base: Base) -> None:
+        if len(self.motors) != 2:
+            raise InputError(f"motors: a base has two, but there are {len(self.motors)}.")
+        if self.guard and (self.guard.fence or self.guard.clearance):
+            self._require_object("base.object", base.object)
+        for wheels in self.actions or product(*(motor.values for motor in self.motors.values())):
+            if base.excess(*wheels) > 1:
+                speed, turn_rate = base.twist(*wheels)
+                raise InputError(
+                    f"motors: {list(wheels)} means {speed:.3g} m/s and {turn_rate:.3g} rad/s, "
+                    "which is beyond base.max_speed or base.max_turn_rate."
+                )
 
     def _check_actions(self) -> None:
         for index, action in enumerate(self.actions):

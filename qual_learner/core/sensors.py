@@ -1,10 +1,11 @@
-"""The `variables` section of a robot file."""
+"""The `variables` and `poses` sections of a robot file."""
 
 import math
 from dataclasses import dataclass
 from typing import Literal
 
 from qual_learner.core.errors import InputError
+from qual_learner.core.records import require_positive
 from qual_learner.core.variables import Variable
 
 _NEEDED_KEYS = {
@@ -26,6 +27,8 @@ class Sensor:
     Attributes:
         kind: A "distance" is between centres, and a "gap" between the sides of two squares.
             A "reading" is a number that the world gives directly, or `field` of `topic`.
+        type: Of the topic's messages, such as nav_msgs/msg/Odometry.
+        field: A path such as twist.twist.linear.x, ranges[0] or orientation.yaw.
         within: The variable exists only while the two centres are this close, in metres.
         period: The length of one turn, for a reading that wraps.
     """
@@ -47,6 +50,13 @@ class Sensor:
         for key in _NEEDED_KEYS[self.kind]:
             if not getattr(self, key):
                 raise InputError(f"{key.rstrip('_')}: a variable of kind {self.kind} needs this.")
+        require_positive(self, "within", "period")
+        if self.topic or self.type or self.field:
+            if self.kind != "reading":
+                raise InputError("topic: only a variable of kind reading has a topic.")
+            for key in ("topic", "type", "field"):
+                if not getattr(self, key):
+                    raise InputError(f"{key}: a reading from a topic needs topic, type and field.")
 
     def variable(self, name: str) -> Variable:
         if self.kind == "reading":
@@ -56,3 +66,21 @@ class Sensor:
         if self.kind in ("heading", "bearing"):
             return Variable(name, "sensor", "rad", period=math.tau)
         return Variable(name, "sensor", "m")
+
+
+@dataclass(frozen=True)
+class PoseSource:
+    """A topic that gives an object's pose, as motion capture and odometry do. +z is up.
+
+    Attributes:
+        askew: How far the measured heading is anticlockwise of the object's front, in radians.
+    """
+
+    topic: str
+    type: Literal[
+        "geometry_msgs/msg/PoseStamped",
+        "geometry_msgs/msg/PoseWithCovarianceStamped",
+        "geometry_msgs/msg/TransformStamped",
+        "nav_msgs/msg/Odometry",
+    ] = "geometry_msgs/msg/PoseStamped"
+    askew: float = 0.0

@@ -1,0 +1,220 @@
+"""The guard of a robot that runs in real time: arming, faults and deadlines.
+
+It is told the time, and reads no clock itself. A command is good only until `timeout` after
+the scene that it answers was due, so silence anywhere upstream ends in a stop.
+"""
+
+import math
+from collections.abc import Generator
+from typing import Literal
+
+from qual_learner.control import nudge
+from qual_learner.control.clock import RemoteClock
+from qual_learner.control.driver import BAD_COMMAND, Driver, Motors
+from qual_learner.control.pose_watch import PoseWatch, seen_from
+from qual_learner.core.errors import InputError
+from qual_learner.core.robot import Robot
+from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
+
+State = Literal["disarmed", "nudging", "driving", "fault"]
+
+_LATENCY_MARGIN = 1.5
+_MOST_WAITING = 256  # scenes
+_RECENTLY = 1.0  # s
+
+
+class Guard:
+    """After any call, `driver.output` is what the base must be given.
+
+    Attributes:
+        reason: Why the robot is in this state, or what overrides the explorer just now.
+        latency: As the last nudge measured it, in seconds.
+        dropped: The number of commands that came too late.
+    """
+
+    def __init__(self, robot: Robot, first_segment: int = 0) -> None:
+        self.driver = Driver(robot, first_segment, real_time=True)
+        if not (robot.base and robot.guard and robot.guard.fence and self.driver.fence):
+            raise InputError(
+                f"{robot.name}: a physical robot needs a `base` section and `guard.fence`. "
+                "`qual_learner calibrate` measures the fence from a camera view."
+            )
+        self._robot, self._base, self._limits = robot, robot.base, robot.guard
+        self._fence = self.driver.fence
+        self._clock = RemoteClock()
+        self._watch = self._new_watch()
+        self._origin = Pose(0.0, 0.0)
+        self._placed = not self._limits.centred
+        self._waiting: dict[int, tuple[Scene, float]] = {}
+        self._scene_due = self._answered_due = self._scene_came = -math.inf
+        self._driving_from = math.inf
+        self._nudge: Generator[Motors, nudge.Sample, nudge.Verdict] | None = None
+        self._heading_checked = self._checking_heading = False
+        self.state: State = "disarmed"
+        self.reason = "It has not been armed."
+        self.latency = math.nan
+        self.dropped = 0
+
+    @property
+    def armed(self) -> bool:
+        return self.state in ("nudging", "driving")
+
+    def hears_scenes(self, now: float) -> bool:
+        return now - self._scene_due <= self._limits.timeout
+
+    def problems(self, now: float) -> list[str]:
+        """What stands in the way of arming, each with its mend."""
+        if not self.hears_scenes(now):
+            return ["No fresh poses arrive. The tracker's or the sensors' diagnostics say why."]
+        problems = [
+            f"The {name} is unseen. Put it in view, and check objects.{name} in the robot file."
+            for name in self._robot.objects
+            if now - self._watch.seen_at.get(name, -math.inf) > _RECENTLY
+        ]
+        if now - self._answered_due > self._limits.timeout:
+            problems.append("No fresh commands arrive. Check that perception and explorer run.")
+        if self._limits.centred and self._placed and self._watch.jumped:
+            problems.append(
+                "The odometry jumped, so the fence is lost. Put the robot in the middle of its "
+                "space, and call the service `recentre`."
+            )
+        elif self._placed and (hazard := self._too_near()):
+            problems.append(f"The robot is too near the {hazard}. Move it to open floor.")
+        return problems
+
+    def arm(self, now: float) -> list[str]:
+        """Start the nudge, which driving follows; or return the problems that forbid it."""
+        if self.armed:
+            return []
+        if problems := self.problems(now):
+            return problems
+        if not self._placed and (pose := self._watch.pose):
+            self._origin, self._placed, self._watch = pose, True, self._new_watch()
+            self._watch.pose = Pose(0.0, 0.0)
+            if hazard := self._too_near():
+                return [f"The robot is too near the {hazard}. Widen guard.fence around it."]
+        self._heading_checked &= not self._watch.jumped
+        self._watch.jumped = False
+        self._checking_heading = not self._within(nudge.DRIVE)
+        self._nudge = nudge.nudge(self._robot, self._base, self._checking_heading)
+        next(self._nudge)
+        self.state, self.reason = "nudging", "Checking the wheels, the marker and the latency."
+        return []
+
+    def recentre(self) -> bool:
+        """Lay a centred fence anew at the next arming. Refused while armed."""
+        if self.armed or not self._limits.centred:
+            return False
+        self._origin, self._placed, self._watch = Pose(0.0, 0.0), False, self._new_watch()
+        return True
+
+    def disarm(self, reason: str) -> None:
+        self.driver.stop()
+        self.state, self.reason, self._nudge = "disarmed", reason, None
+
+    def fault(self, reason: str) -> None:
+        """Stop until armed again. The first reason is kept."""
+        if self.state != "fault":
+            self.disarm(reason)
+            self.state = "fault"
+
+    def watch(self, now: float) -> None:
+        """Keep the deadlines. Call this often."""
+        timeout = self._limits.timeout
+        if not self.armed or now - self._answered_due <= timeout:
+            return
+        if self._waiting and now - self._scene_due < timeout - self._robot.step / 2:
+            self.fault(f"Commands are stale: the newest answers a scene over {timeout:g} s old.")
+        else:
+            self.fault(f"Poses are stale or frozen: the newest is over {timeout:g} s old.")
+
+    def see(self, scene: Scene, now: float) -> None:
+        self.watch(now)
+        if not math.isfinite(scene.time):
+            return
+        due = self._clock.hear(scene.time, now)
+        if not self.armed:
+            self._clock.forget()
+        elif due <= self._scene_due - self._robot.step:
+            self.fault("The poses' clock went backwards.")
+        elapsed, self._scene_came, self._scene_due = now - self._scene_came, now, due
+        scene = seen_from(self._origin, scene)
+        pose = scene.poses.get(self._base.object)
+        if self.state != "driving":
+            self._fence.see(scene)
+        elif pose is None:
+            self.driver.stop()
+            self._driving_from = due  # answers to earlier scenes must not start it again
+        self._waiting[scene.tick] = scene, due
+        if len(self._waiting) > _MOST_WAITING:
+            del self._waiting[next(iter(self._waiting))]
+
+        problem = self._watch.see(scene, due, self._is_under_way())
+        if pose and any(self._fence.arena.within(0.0, pose, {})):
+            problem = problem or "The robot has crossed the fence."
+        if problem and self.armed:
+            self.fault(problem)
+        if self._nudge and pose:
+            self._go_on_nudging(
+                self._nudge, nudge.Sample(due, now, pose, self.driver.output), elapsed
+            )
+        elif self._nudge:
+            self.fault("The robot went out of sight during the nudge.")
+
+    def obey(self, observation: Observation, command: Command, now: float) -> Step | None:
+        """Drive by a command if the robot may, and return the step if it did."""
+        self.watch(now)
+        scene, due = self._waiting.pop(command.tick, (None, -math.inf))
+        if scene is None or now - due > self._limits.timeout or due < self._answered_due:
+            self.dropped += 1
+            return None
+        self._answered_due = due
+        if self.state != "driving" or due < self._driving_from:
+            return None
+        step = self.driver.drive(scene, observation, command)
+        self.reason = step.override
+        if step.override == BAD_COMMAND:
+            self.fault(f"The command {list(command.motors)} is not two finite numbers.")
+        elif command.finished:
+            self.disarm("The run has finished.")
+        return step
+
+    def _go_on_nudging(
+        self,
+        moves: Generator[Motors, nudge.Sample, nudge.Verdict],
+        sample: nudge.Sample,
+        elapsed: float,
+    ) -> None:
+        try:
+            self.driver.nudge(moves.send(sample), elapsed)
+        except StopIteration as end:
+            verdict: nudge.Verdict = end.value
+            if verdict.problem:
+                self._heading_checked = False
+                self.fault(verdict.problem)
+                return
+            self._heading_checked |= self._checking_heading
+            self.latency = verdict.latency
+            self._fence.latency = max(self._limits.latency, _LATENCY_MARGIN * verdict.latency)
+            self.state, self.reason, self._nudge = "driving", "", None
+            self._driving_from = sample.due
+
+    def _is_under_way(self) -> bool:
+        pace = max(map(abs, self.driver.output)) / self._robot.top_command
+        return self.state == "driving" and pace >= nudge.PACE
+
+    def _too_near(self) -> str:
+        """An unchecked heading needs room for the nudge's drive in every direction."""
+        if not self._heading_checked or self._watch.jumped:
+            return self._within(nudge.DRIVE)
+        pose = self._watch.pose
+        return "fence" if pose and any(self._fence.arena.within(0.0, pose, {})) else ""
+
+    def _within(self, distance: float) -> str:
+        fence, pose = self._fence, self._watch.pose
+        hazards = fence.arena.within(distance + fence.reach, pose, fence.obstacles) if pose else ()
+        return next((hazard.name for hazard in hazards), "")
+
+    def _new_watch(self) -> PoseWatch:
+        limits = self._limits
+        return PoseWatch(self._base.object, self._fence, limits.pose_error, limits.timeout)
