@@ -55,12 +55,13 @@ class Wording:
             return "°"
         return self.schema[name].unit if name in self.schema.names else ""
 
-    def number(self, name: str, value: float) -> str:
+    def number(self, name: str, value: float, more_digits: int = 0) -> str:
         """Write a value, to a precision that suits the variable's span."""
         shown, width = value * self.scale(name), self._widths.get(name)
         if not width:
             return f"{round(shown) if name in self._in_radians else shown + 0.0:.4g}"
-        decimals = max(0, math.ceil(-math.log10(width * self.scale(name) / _STEPS_IN_SPAN)))
+        step = width * self.scale(name) / _STEPS_IN_SPAN
+        decimals = max(0, math.ceil(-math.log10(step)) + more_digits)
         return f"{shown:.{decimals}f}" if round(shown, decimals) else "0"
 
     def quantity(self, name: str, value: float) -> str:

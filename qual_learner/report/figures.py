@@ -1,0 +1,187 @@
+"""A model's plots and diagrams, drawn with matplotlib."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import Condition, Landmark
+from qual_learner.core.wording import Wording
+from qual_learner.report.diagram import FONT_SIZE, Diagram
+from qual_learner.report.palette import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    VERMILION,
+    box_colours,
+)
+
+_POINTS_PER_INCH = 72
+_LONGEST_AXIS_LABEL = 34
+_Z_95 = 1.96
+_STYLE = {
+    "font.size": FONT_SIZE,
+    "text.parse_math": False,  # a variable's name may hold a dollar sign
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.unicode_minus": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "legend.frameon": False,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "svg.fonttype": "none",
+    "svg.hashsalt": "qual_learner",
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Make and save figures inside this, so that the user's matplotlibrc has no say."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # SVG viewers have more fonts
+        yield
+
+
+def encode(figure: Figure, file_format: str) -> bytes:
+    """Save without a date, so that one model always gives the same bytes."""
+    buffer = io.BytesIO()
+    metadata = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+    figure.savefig(buffer, format=file_format, metadata=metadata[file_format])
+    return buffer.getvalue()
+
+
+def diagram_figure(diagram: Diagram) -> Figure:
+    width, height = diagram.size
+    figure = Figure((width / _POINTS_PER_INCH, height / _POINTS_PER_INCH))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    edges, boxes = diagram.edges, diagram.boxes
+    if edges:
+        colours = [edge.colour for edge in edges]
+        dashes = ["dashed" if edge.dashed else "solid" for edge in edges]
+        lines = [edge.points for edge in edges]
+        axes.add_collection(LineCollection(lines, colors=colours, linestyles=dashes, linewidths=1))
+    if arrows := [edge for edge in edges if edge.directed]:
+        heads, colours = [edge.head for edge in arrows], [edge.colour for edge in arrows]
+        axes.add_collection(PolyCollection(heads, facecolors=colours, zorder=2))
+    outlines = [
+        FancyBboxPatch((box.left, box.top), box.width, box.height, "round,pad=0,rounding_size=3")
+        for box in boxes
+    ]
+    fills, borders = zip(*(box_colours(box.colour) for box in boxes), strict=True)
+    axes.add_collection(PatchCollection(outlines, facecolors=fills, edgecolors=borders, zorder=2))
+    for box in boxes:
+        axes.text(
+            box.x,
+            box.y,
+            "\n".join(box.lines),
+            ha="center",
+            va="center_baseline" if len(box.lines) == 1 else "center",
+            linespacing=1.3,
+        )
+    for label in diagram.labels:
+        axes.text(
+            label.x,
+            label.y,
+            label.text,
+            ha="center" if label.centred else "left",
+            va="center_baseline",
+            color=INK if label.heading else GREY,
+            weight="bold" if label.heading else "normal",
+        )
+    return figure
+
+
+def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
+    """How often the effect followed, on either side of a landmark, with 95% Wilson intervals."""
+    figure = Figure((3.2, 2.05))
+    axes = figure.add_axes((0.16, 0.21, 0.79, 0.65))
+    name, scale = landmark.variable, words.scale(landmark.variable)
+    if (evidence := landmark.evidence) is not None:
+        seen = np.array(evidence.counts) > 0
+        centres, shares, counts = (
+            np.array(column, dtype=float)[seen]
+            for column in (evidence.centres, evidence.shares, evidence.counts)
+        )
+        pull = _Z_95**2 / counts
+        middle = (shares + pull / 2) / (1 + pull)
+        reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
+        axes.vlines(
+            centres * scale, middle - reach, middle + reach, BLUE, alpha=0.35, linewidth=1.2
+        )
+        axes.plot(centres * scale, shares, "o", color=BLUE, markersize=3.2)
+        effect = words.event(Condition(_shortened(evidence.effect, 22), evidence.direction))
+        figure.text(0.02, 0.93, f"How often {effect}", va="center")
+    axes.axvspan(landmark.low * scale, landmark.high * scale, color=ORANGE, alpha=0.3, linewidth=0)
+    axes.axvline(landmark.value * scale, color=VERMILION, linewidth=1, linestyle="dashed", zorder=1)
+    unit = words.unit(name)
+    axes.set_xlabel(_shortened(name, _LONGEST_AXIS_LABEL) + (f" ({unit})" if unit else ""))
+    axes.xaxis.set_label_coords(0.5, -0.2)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.set_ylim(-0.06, 1.06)
+    axes.set_yticks([0, 0.5, 1], ["0", "50%", "100%"])
+    axes.yaxis.set_label_coords(0, 0)  # fixed places spare matplotlib from measuring the ticks
+    axes.set_title("", y=1)
+    return figure
+
+
+def curve_figures(model: Model) -> tuple[Figure, Figure]:
+    """The size of the model, and how often it was surprised, against experience."""
+    sizes, surprises = Figure((4.4, 2.4)), Figure((4.4, 2.4))
+    draw_sizes(sizes.add_axes((0.12, 0.19, 0.83, 0.68)), model)
+    draw_surprises(surprises.add_axes((0.12, 0.19, 0.83, 0.68)), model)
+    return sizes, surprises
+
+
+def draw_sizes(axes: Axes, model: Model) -> None:
+    steps = [0, *(point.step for point in model.curve)]
+    for name, colour, line in (
+        ("rules", BLUE, "solid"),
+        ("landmarks", VERMILION, "dashed"),
+        ("leaves", GREEN, "dotted"),
+    ):
+        counts = [0, *(getattr(point, name) for point in model.curve)]
+        axes.step(steps, counts, where="post", color=colour, linestyle=line, label=name)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.02, 0.98), ncols=3, columnspacing=1.2)
+    _against_steps(axes)
+
+
+def draw_surprises(axes: Axes, model: Model) -> None:
+    shares = [point.surprise for point in model.curve]
+    edges = [0, *(point.step for point in model.curve)]
+    axes.stairs(shares, edges, fill=True, facecolor=FAINT, edgecolor=GREY, linewidth=1)
+    axes.set_ylim(top=max([0.05, *shares]) * 1.05)
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:.0%}"))
+    axes.set_title("Steps that contradicted the model", loc="left", fontsize=FONT_SIZE)
+    _against_steps(axes)
+
+
+def _against_steps(axes: Axes) -> None:
+    axes.set_xlabel("steps of experience")
+    axes.set_xlim(left=0)
+    axes.set_ylim(bottom=0)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def _shortened(name: str, length: int) -> str:
+    """Keep the end of a long name, where a topic's field is."""
+    return name if len(name) <= length else "…" + name[1 - length :]

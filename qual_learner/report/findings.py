@@ -1,0 +1,270 @@
+"""What a model says, as sections of sentences with the strongest first."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from statistics import median_low
+
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import Rule
+from qual_learner.core.wording import Wording, counted, listing, percent
+from qual_learner.report.notation import landmark_range, leaves, region, words_for
+
+SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
+_MOST_NAMES = 3
+_FEW_TRIALS = 30
+_LOOSE_SHARE_OF_SPAN = 0.05
+_IMPURE = 0.8
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A claim and the figures behind it. Where room is short, the lowest `turn` goes first."""
+
+    claim: str
+    support: str = ""
+    turn: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.claim}: {self.support}." if self.support else f"{self.claim}."
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    findings: tuple[Finding, ...]
+
+
+def headline(model: Model) -> str:
+    steps = max(model.rules.steps, model.tree.steps)
+    landmarks = sum(landmark.kind != "given" for landmark in model.rules.landmarks)
+    leaf_count = len(list(leaves(model.tree.tree)))
+    parts = (
+        landmarks and counted(landmarks, "landmark"),
+        model.rules.rules and counted(len(model.rules.rules), "rule"),
+        leaf_count > 1 and f"a tree of {leaf_count} leaves",
+    )
+    if learned := listing(part for part in parts if isinstance(part, str)):
+        return f"Learned from {counted(steps, 'step')}: {learned}."
+    return (
+        f"Nothing was learned from {counted(steps, 'step')}." if steps else "Nothing learned yet."
+    )
+
+
+def findings(model: Model) -> list[Section]:
+    """Every finding. A robot with a few fixed actions is best told by its tree, so that leads."""
+    words = words_for(model)
+    rules = Section("What moves what", tuple(_rules(words)))
+    edges = limits(words)
+    tree = Section("What the tree predicts", tuple(_leaves(words, model)))
+    doubts = Section("What the data can't settle", tuple(_doubts(words, _MOST_NAMES)))
+    order = (tree, rules, edges, doubts) if model.schema.actions else (rules, edges, tree, doubts)
+    return [section for section in order if section.findings]
+
+
+def main_findings(model: Model) -> tuple[list[Section], int]:
+    """The findings that fit one screen with the headline, and how many others there are."""
+    everything = findings(model)
+    kept = _fit(everything, SCREEN_ROWS - 3)
+    total, shown = (sum(len(part.findings) for part in parts) for parts in (everything, kept))
+    return kept, total - shown
+
+
+def limits(words: Wording) -> Section:
+    found = (*_dead_bands(words), *_delays(words), *_stops(words))
+    return Section("Dead bands, delays and end stops", found)
+
+
+def open_questions(model: Model) -> list[Section]:
+    """What is still uncertain, and what was never tried."""
+    words = words_for(model)
+    sections = (
+        Section("What the data can't settle", tuple(_doubts(words, None))),
+        Section("Thin evidence", tuple(_thin_evidence(words, model))),
+        Section("Never tried", tuple(_untried(words, model))),
+    )
+    return [section for section in sections if section.findings]
+
+
+def _fit(sections: list[Section], rows: int) -> list[Section]:
+    """Keep as many findings as fit, taking them by turn and leaving them in their order."""
+    kept: list[set[int]] = [set() for _ in sections]
+    queue = sorted(
+        (finding.turn, which, place)
+        for which, section in enumerate(sections)
+        for place, finding in enumerate(section.findings)
+    )
+    for _, which, place in queue:
+        length = len(str(sections[which].findings[place])) + 2
+        needed = math.ceil(length / SCREEN_COLUMNS) + (0 if kept[which] else 2)
+        if needed <= rows:
+            rows -= needed
+            kept[which].add(place)
+    return [
+        Section(section.title, tuple(section.findings[place] for place in sorted(places)))
+        for section, places in zip(sections, kept, strict=True)
+        if places
+    ]
+
+
+def _some(names: list[str], most: int | None = _MOST_NAMES) -> list[str]:
+    if most is None or len(names) <= most + 1:
+        return names
+    return [*names[:most], f"{len(names) - most} others"]
+
+
+def _motor_rules(words: Wording) -> list[Rule]:
+    """The rules by which a motor sets something moving, the surest first."""
+    motors = {motor.name for motor in words.schema.motors}
+    moving = (rule for rule in words.rules.rules if rule.effect.direction)
+    return sorted((rule for rule in moving if rule.cause.variable in motors), key=_weakness)
+
+
+def _weakness(rule: Rule) -> tuple[float, float]:
+    return -rule.interval[0], -rule.reliability
+
+
+def _rules(words: Wording) -> Iterator[Finding]:
+    """Motors' rules, then the rest. Turns spread a short list over many causes and effects."""
+    motors = {motor.name for motor in words.schema.motors}
+    causes: Counter[str] = Counter()
+    effects: Counter[tuple[str, int | None]] = Counter()
+
+    def order(rule: Rule) -> tuple[bool, bool, tuple[float, float]]:
+        return rule.effect.direction == 0, rule.cause.variable not in motors, _weakness(rule)
+
+    for rule in sorted(words.rules.rules, key=order):
+        stops, indirect, _ = order(rule)
+        effect = rule.effect.variable, rule.effect.direction
+        turn = 0.5 * causes[rule.cause.variable] + 4 * effects[effect] + indirect + 6 * stops
+        yield Finding(words.rule(rule), words.support(rule), turn + (rule.kind == "functional"))
+        causes[rule.cause.variable] += 1
+        effects[effect] += 1
+
+
+def _dead_bands(words: Wording) -> Iterator[Finding]:
+    """For each motor, the commands that are too weak to move what stronger ones do."""
+    landmarks = words.rules.landmark_by_id
+    edges: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for rule in _motor_rules(words):
+        for side, edge in (("below", rule.cause.below), ("above", rule.cause.above)):
+            if edge and not (rule.cause.below and rule.cause.above):
+                edges[rule.cause.variable, rule.effect.variable][side].append(landmarks[edge].value)
+    moved: dict[tuple[str, float, float], list[str]] = defaultdict(list)
+    for (motor, sensor), sides in edges.items():
+        if len(sides) == 2 and (low := max(sides["below"])) < (high := min(sides["above"])):
+            moved[motor, low, high].append(sensor)
+    told: Counter[str] = Counter()
+    for (motor, low, high), sensors in sorted(moved.items(), key=lambda item: item[0][0]):
+        band = f"from {words.quantity(motor, low)} to {words.quantity(motor, high)}"
+        claim = f"{motor} has a dead band {band}, for {listing(_some(sensors, 1))}"
+        yield Finding(claim, turn=4 * told[motor])
+        told[motor] += 1
+
+
+def _delays(words: Wording) -> Iterator[Finding]:
+    """Each motor's typical delay in moving the sensor that it moves most surely."""
+    delays: dict[str, list[float]] = defaultdict(list)
+    surest: dict[str, str] = {}
+    for rule in _motor_rules(words):
+        if surest.setdefault(rule.cause.variable, rule.effect.variable) == rule.effect.variable:
+            delays[rule.cause.variable].append(rule.delay)
+    motors: dict[str, list[str]] = defaultdict(list)
+    for motor in sorted(delays):
+        delay = median_low(delays[motor])
+        motors[f"after {words.duration(delay)}" if delay else "at once"].append(motor)
+    for place, (timing, names) in enumerate(motors.items()):
+        verb = "acts" if len(names) == 1 else "act"
+        yield Finding(f"{listing(_some(names))} {verb} {timing}", turn=place / 2)
+
+
+def _stops(words: Wording) -> Iterator[Finding]:
+    told = 0
+    for name in words.schema.names:
+        places: dict[str, list[str]] = defaultdict(list)
+        for landmark in words.rules.landmarks_of(name):
+            places[landmark.kind].append(words.quantity(name, landmark.value))
+        if ends := places["lower_stop"] + places["upper_stop"]:
+            side = "a lower" if places["lower_stop"] else "an upper"
+            stops = "end stops" if len(ends) > 1 else f"{side} end stop"
+            yield Finding(f"{name} has {stops} at {listing(ends)}", turn=told / 4)
+            told += 1
+        if places["contact"]:
+            yield Finding(f"{name} meets something at {listing(places['contact'])}", turn=1.5)
+
+
+def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
+    tree = model.tree.tree
+    claims = [
+        (leaf, extents)
+        for leaf, extents in leaves(tree)
+        if extents and set(leaf.behaviour.directions) & {"+", "-"}
+    ]
+    leads = bool(model.schema.actions or not model.rules.rules)
+    if not model.schema.actions:
+        claims.sort(key=lambda claim: -claim[0].purity * claim[0].count)
+    for place, (leaf, extents) in enumerate(claims):
+        yield Finding(
+            f"{words.behaviour(tree.sensors, leaf.behaviour.directions)} "
+            f"when {region(words, extents)}",
+            f"{percent(leaf.purity)} of {counted(leaf.count, 'step')}",
+            place / 16 if leads else 4 + place / 2,
+        )
+
+
+def _doubts(words: Wording, most_names: int | None) -> Iterator[Finding]:
+    """Doubts about single variables are joined, one sentence for each kind."""
+    alone: dict[str, list[str]] = defaultdict(list)
+    for doubt in words.rules.doubts:
+        if doubt.kind in ("inseparable", "feedback"):
+            yield Finding(words.doubt(doubt), turn=-1)
+        else:
+            alone[doubt.kind].extend(doubt.variables)
+    for doubt in {
+        doubt.kind: doubt for doubt in words.rules.doubts if doubt.kind in alone
+    }.values():
+        names = tuple(_some(alone[doubt.kind], most_names))
+        yield Finding(words.doubt(replace(doubt, variables=names)), turn=-0.5)
+
+
+def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:
+    widths = {each.variable: each.span[1] - each.span[0] for each in model.rules.sensing}
+    for landmark in model.rules.landmarks:
+        width = widths.get(landmark.variable)
+        if width and landmark.high - landmark.low > _LOOSE_SHARE_OF_SPAN * width:
+            yield Finding(
+                words.landmark(landmark), f"anywhere in {landmark_range(words, landmark)}"
+            )
+    for rule in model.rules.rules:
+        if rule.count < _FEW_TRIALS:
+            yield Finding(words.rule(rule), f"seen only {counted(rule.count, 'time')}")
+    for leaf, extents in leaves(model.tree.tree):
+        if extents and (leaf.count < _FEW_TRIALS or leaf.purity < _IMPURE):
+            support = f"{percent(leaf.purity)} of {counted(leaf.count, 'step')} agree"
+            yield Finding(f"the tree's leaf for {region(words, extents)}", support)
+
+
+def _untried(words: Wording, model: Model) -> Iterator[Finding]:
+    spans = {sensing.variable: sensing.span for sensing in model.rules.sensing}
+    for motor in model.schema.motors:
+        if motor.bounds and motor.name in spans:
+            slack = _LOOSE_SHARE_OF_SPAN * (motor.bounds[1] - motor.bounds[0])
+            for side, seen, bound in zip(
+                ("below", "above"), spans[motor.name], motor.bounds, strict=True
+            ):
+                if abs(seen - bound) > slack:
+                    yield Finding(f"{motor.name} {side} {words.quantity(motor.name, seen)}")
+    for rule in _motor_rules(words):
+        columns = zip(*(row.conditions for row in rule.table), strict=True)
+        values = [dict.fromkeys(column) for column in columns]
+        seen_together = {row.conditions for row in rule.table}
+        if len(values) == 2:
+            pairs = ((first, second) for first in values[0] for second in values[1])
+            if unseen := [pair for pair in pairs if pair not in seen_together]:
+                case = " and ".join(map(words.condition, unseen[0]))
+                others = f" (nor in {counted(len(unseen) - 1, 'other case')})" * (len(unseen) > 1)
+                yield Finding(
+                    f"whether {words.event(rule.effect)} when {words.condition(rule.cause)}, "
+                    f"if {case}{others}"
+                )
