@@ -8,8 +8,9 @@ from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Bools, Floats
 
 _QUARTILE = 0.3186 * math.sqrt(6)  # of |second differences| of unit white noise
-_LEAST_ZIGZAG = 0.2  # white noise zigzags in 55% of rows; smooth motion, in hardly any
+_LEAST_ZIGZAG = 0.15  # white noise zigzags in 55% of rows; smooth motion, in hardly any
 _QUANTUM = 0.35  # rounding errors, as a share of the step that is rounded to
+_LEAST_LEVELS = 30  # fewer are the sensor's own states, not a measurement's grain
 _MOST_ROWS = 100_000
 
 
@@ -36,14 +37,25 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
         change = wrap(change, period)
     change[runs[1:] != runs[:-1]] = np.nan
     tiny = rounding_error(values)
+    change = change[:_MOST_ROWS]
     bend = np.diff(change)
-    stirring = np.isfinite(bend) & (np.abs(change[1:]) + np.abs(change[:-1]) > tiny)
-    bend = bend[stirring][:_MOST_ROWS]
-    turns = np.sign(bend[np.abs(bend) > tiny])
-    if len(turns) < 10:
+    moved = np.abs(change) > tiny
+    stirring = np.isfinite(bend) & (moved[1:] | moved[:-1])
+    turns = np.sign(bend) * (np.abs(bend) > tiny)
+    if np.count_nonzero(turns[stirring]) < 10:
         return 0.0
-    flips = turns[1:] != turns[:-1]
-    if np.count_nonzero(flips[1:] & flips[:-1]) < _LEAST_ZIGZAG * len(bend):
+    flips = turns[1:] * turns[:-1] < 0
+    size = np.abs(bend[stirring])
+    quantum = size[size > tiny].min()
+    zigzags = np.count_nonzero(flips[1:] & flips[:-1]) >= _LEAST_ZIGZAG * len(size)
+    if not (zigzags or _counts_in_steps(change[moved], quantum, flips)):
         return 0.0
-    size = np.abs(bend)
-    return float(max(np.quantile(size, 0.25) / _QUARTILE, _QUANTUM * size[size > tiny].min()))
+    return float(max(np.quantile(size, 0.25) / _QUARTILE, _QUANTUM * quantum))
+
+
+def _counts_in_steps(changes: Floats, quantum: float, flips: Bools) -> bool:
+    """Say whether slow motion shows as a tick now and then, as it does on an encoder."""
+    ticks = np.abs(changes) / quantum
+    whole = np.mean(np.abs(ticks - np.rint(ticks)) < 0.05) > 0.95
+    fine = np.ptp(np.cumsum(changes)) > _LEAST_LEVELS * quantum
+    return bool(whole and fine and np.count_nonzero(flips) > len(changes) / 10)

@@ -1,0 +1,173 @@
+"""Measuring the commands between which a sensor stays at rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.cuts import best_cut
+from qual_learner.rules.rows import delayed, spread_evenly, sustained
+from qual_learner.rules.signals import Signal
+
+_MAD_SIGMAS = 3 * 1.4826  # three standard deviations, in median absolute deviations
+_RESOLUTION = 1e-3  # of a sensor's greatest speed: less than this is rest
+_CREEP = 0.025  # of a motor's span: a smaller change between rows is a sweep, not a step
+_MOST_ROWS = 60_000
+_CANDIDATES = 400
+_PLAUSIBLE = 6.6  # chi-squared, for 99%
+_JUMP_EVIDENCE = 12.0
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Past a command between `low` and `high`, the sensor moves, by `gain` for each unit more."""
+
+    low: float
+    high: float
+    gain: float
+
+
+def has_plateau(command: Floats, speed: Floats, sensor: Signal) -> bool:
+    """Say whether a speed stays at zero over a range of commands, and grows outside it."""
+    known = ~np.isnan(command + speed)
+    command, speed = command[known], speed[known]
+    span, reach = np.ptp(speed), np.ptp(command)
+    rest, spread = _rest_near(command, speed, _neutral_of_level(command, speed))
+    tolerance = max(spread, 2 * _RESOLUTION * span)
+    at_rest = command[np.abs(speed - rest) <= tolerance]
+    if len(at_rest) < 3 or abs(rest) > 0.05 * span or tolerance > 0.1 * span:
+        return False
+    width = np.ptp(np.quantile(at_rest, [0.1, 0.9]))
+    return bool(width > max(0.015, 3 * tolerance / span) * reach and sensor.continuous)
+
+
+def as_speed(sensor: Signal, command: Floats) -> Signal:
+    """Read a sensor's value as a speed: its distance from where a neutral command leaves it."""
+    known = ~np.isnan(command + sensor.values)
+    command, values = command[known], sensor.values[known]
+    rest, spread = _rest_near(command, values, _neutral_of_level(command, values))
+    floor = max(min(spread, 3 * sensor.noise), _RESOLUTION * sensor.span)
+    low, high = sorted((rest, 0.0))
+    between = (values > low + floor) & (values < high - floor)
+    if abs(rest) > 0.05 * sensor.span or between.any():
+        low = high = rest
+    # Otherwise it is an encoder that keeps its last reading when the wheel stops.
+    rate = sensor.values - sensor.values.clip(low, high)
+    return replace(sensor, rate=rate, floor=floor, window=1, level=True)
+
+
+def neutral_command(command: Floats, speed: Floats) -> float:
+    """Find the command at which a speed that rises with it changes sign."""
+    known = np.flatnonzero(~np.isnan(command + speed))
+    known = known[spread_evenly(len(known), _MOST_ROWS)]
+    commands, index = np.unique(command[known], return_inverse=True)
+    running = np.cumsum(np.bincount(index, speed[known]))
+    depth = max(-running.min(), running[-1] - running.min())
+    flat = commands[running <= running.min() + 0.01 * depth]
+    return 0.0 if flat[0] <= 0 <= flat[-1] else float(np.median(flat))
+
+
+def _neutral_of_level(command: Floats, values: Floats) -> float:
+    middle = (command.min() + command.max()) / 2
+    if not command.min() <= 0 <= command.max():
+        return float(middle)
+    flatter = _rest_near(command, values, middle)[1] < _rest_near(command, values, 0.0)[1] / 3
+    return float(middle) if flatter and command.min() < -0.05 * np.ptp(command) else 0.0
+
+
+def _rest_near(command: Floats, values: Floats, neutral: float) -> tuple[float, float]:
+    """The usual value under the commands nearest to neutral, and three times its deviation."""
+    distance = np.abs(command - neutral)
+    count = min(max(len(command) // 50, 2), len(command) - 1)
+    near = values[distance <= np.partition(distance, count)[count]]
+    rest = np.median(near)
+    return float(rest), float(_MAD_SIGMAS * np.median(np.abs(near - rest)))
+
+
+def measure_edge(
+    command: Floats, speed: Floats, sensor: Signal, usable: Bools, runs: Ints
+) -> Edge | None:
+    """Find the command above which `speed` is positive. Negate both for the other side.
+
+    Where rest is exact, the edge is bracketed by the commands that were tried. Where
+    noise hides slow motion, it is where the line through the faster motion meets zero.
+    """
+    usable = usable & ~np.isnan(command + speed)
+    if np.count_nonzero(usable & (speed > sensor.floor)) < 3:
+        return None
+    step = np.abs(command - delayed(command, 1, runs))
+    calm = step <= _CREEP * np.ptp(command[usable])
+    settled = _settled(calm, usable, sensor.window, runs)
+    neutral = neutral_command(command, np.where(settled, speed, np.nan))
+    usual = float(np.quantile(speed[usable & (speed > sensor.floor)], 0.9))
+    rest, spread = _rest_near(command[settled], speed[settled], neutral)
+    floor = min(max(abs(rest) + spread, _RESOLUTION * usual * bool(sensor.noise)), sensor.floor)
+
+    if _RESOLUTION * 10 * usual < floor and spread < 2 * sensor.floor:
+        rows = np.flatnonzero(settled & (command >= neutral))
+        rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
+        if len(np.unique(command[rows])) >= 6:
+            return _fit_hinge(command[rows], speed[rows], sensor.window)
+    if sensor.window == 1:
+        # A sensor that is slowing down, or braking, is still obeying an earlier command.
+        before = delayed(speed, 1, runs)
+        sweeping = (step > 0) & calm
+        sweeping &= delayed(sweeping, 1, runs, False)
+        coasting = (before < -floor) | ((before > floor) & (speed < before * (1 - 1e-6)))
+        settled = usable & (sweeping | ~coasting)
+        if np.count_nonzero(settled & calm) > np.count_nonzero(settled) / 2:
+            settled &= calm
+    return _bracket(command[settled], speed[settled], max(floor, sensor.tiny))
+
+
+def _settled(calm: Bools, usable: Bools, window: int, runs: Ints) -> Bools:
+    """Find the rows whose command was held longest, keeping enough of them to measure with."""
+    for wait in (12, 8, 5, 3, 1, 0):
+        settled = usable & sustained(calm, wait + window // 2, window // 2, runs)
+        if np.count_nonzero(settled) >= np.count_nonzero(usable) / (3 if wait > 3 else 12):
+            return settled
+    return usable
+
+
+def _bracket(command: Floats, speed: Floats, floor: float) -> Edge | None:
+    moving = speed > floor
+    commands, index = np.unique(command, return_inverse=True)
+    shares = np.bincount(index, moving) / np.bincount(index)
+    # One trial for each command: the rows of one hold say nothing new.
+    cut = best_cut(commands, shares > shares.max(initial=0) / 2)
+    if cut is None or cut.above <= cut.below:
+        return None
+    past = moving & (command > cut.value)
+    gain = float(np.median(speed[past] / (command[past] - cut.low)))
+    return Edge(cut.low - floor / gain, cut.high, gain)
+
+
+def _fit_hinge(command: Floats, speed: Floats, window: int) -> Edge | None:
+    """Fit speed = 0 up to an edge and a line past it, which starts from 0 or with a jump."""
+    order = np.argsort(command)
+    origin, scale = command[order[0]], np.ptp(command)
+    x, y = (command[order] - origin) / scale, speed[order]
+    edges = np.linspace(-0.05, np.unique(x)[-3], _CANDIDATES, endpoint=False)
+    first = np.searchsorted(x, edges, side="right")
+    n, sx, sxx, sy, sxy = (
+        np.cumsum(term[::-1])[::-1][first] for term in (np.ones_like(x), x, x * x, y, x * y)
+    )
+    moment = sxy - edges * sy
+    gains = moment / (sxx - 2 * edges * sx + edges**2 * n)
+    explained = np.where(gains > 0, gains * moment, 0.0)
+    slopes = (sxy - sx * sy / n) / (sxx - sx**2 / n)
+    jumps = (sy - slopes * (sx - edges * n)) / n
+    with_jump = np.where(jumps > 0, sy**2 / n + slopes * (sxy - sx * sy / n), explained)
+    # Neighbouring rows share their window, so their errors are not independent.
+    variance = window * (y @ y - max(with_jump.max(), explained.max())) / len(y)
+    if explained.max() < 25 * variance:
+        return None
+    if with_jump.max() - explained.max() > _JUMP_EVIDENCE * variance:
+        explained = with_jump
+    plausible = edges[explained >= explained.max() - _PLAUSIBLE * variance]
+    grain = edges[1] - edges[0]
+    return Edge(
+        float(origin + scale * (plausible[0] - grain)),
+        float(origin + scale * (plausible[-1] + grain)),
+        float(gains[explained.argmax()] / scale),
+    )

@@ -1,0 +1,142 @@
+"""A rule in the making, with its table of probabilities, and the search for its context."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.special import chdtrc
+
+from qual_learner.core.arrays import Bools, Ints
+from qual_learner.core.cuts import information
+from qual_learner.core.quantities import UNKNOWN
+from qual_learner.core.rule_model import Revision
+from qual_learner.rules.landmarks import Spaces
+from qual_learner.rules.trials import Claim, Events, Trials
+
+_CHANCE = 0.002  # of taking up a context variable that doesn't matter
+_SHARE_EXPLAINED = 0.15  # of the entropy that is left
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A claim with its trials, sorted into cells by the values of its context.
+
+    The last cell holds the trials in which part of the context was unobserved.
+    """
+
+    events: Events
+    spaces: Spaces
+    claim: Claim
+    trials: Trials
+    context: tuple[str, ...] = ()
+    history: tuple[Revision, ...] = ()
+    gain: float = 0.0
+
+    @classmethod
+    def begin(cls, events: Events, spaces: Spaces, claim: Claim) -> "Draft":
+        return cls(events, spaces, claim, events.trials(claim, spaces)).noting("found", "")
+
+    def noting(self, change: Literal["found", "landmark", "context"], variable: str) -> "Draft":
+        steps = self.events.experience.steps
+        revision = Revision(steps, change, variable, self.reliability, self.entropy)
+        return replace(self, history=(*self.history, revision))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(self.spaces[variable]) for variable in self.context)
+
+    def cells_of(self, rows: Ints) -> Ints:
+        cells, unknown = np.zeros(len(rows), dtype=np.int64), np.zeros(len(rows), dtype=bool)
+        for variable in self.context:
+            space = self.spaces[variable]
+            codes = space.encode(self.events.experience.signals[variable].values[rows])
+            cells = cells * len(space) + codes
+            unknown |= codes == UNKNOWN
+        cells[unknown] = math.prod(self.shape)
+        return cells
+
+    @cached_property
+    def cells(self) -> Ints:
+        return self.cells_of(self.trials.rows)
+
+    def tally(self, chosen: Ints | slice = slice(None)) -> tuple[Ints, Ints]:
+        """Count the successes and the trials in each cell."""
+        cells, size = self.cells[chosen], math.prod(self.shape) + 1
+        both = np.bincount(2 * cells + self.trials.outcomes[chosen], minlength=2 * size)
+        return both[1::2], both[::2] + both[1::2]
+
+    @cached_property
+    def table(self) -> tuple[Ints, Ints]:
+        return self.tally()
+
+    @cached_property
+    def supported(self) -> Bools:
+        supported = self.table[1] >= self.events.settings.least_in_cell
+        supported[-1] = False
+        return supported
+
+    @cached_property
+    def favourable(self) -> Bools:
+        """The cells in which the effect is likelier than not or, failing any, the best one."""
+        successes, counts = self.table
+        chances = np.where(self.supported, successes / counts.clip(min=1), -1.0)
+        likely = chances > 0.5
+        return likely if likely.any() else self.supported & (chances == chances.max())
+
+    @property
+    def expected(self) -> Trials:
+        """The trials in which the context was favourable."""
+        return self.trials[self.favourable[self.cells]]
+
+    @property
+    def score(self) -> tuple[int, int]:
+        successes, counts = self.table
+        return int(successes[self.favourable].sum()), int(counts[self.favourable].sum())
+
+    @property
+    def reliability(self) -> float:
+        successes, count = self.score
+        return successes / max(count, 1)
+
+    @property
+    def best_reliability(self) -> float:
+        """The paper's brel: the chance of success in the best cell, smoothed."""
+        successes, counts = self.table
+        return float(((successes + 1) / (counts + 2))[self.supported].max(initial=1e-9))
+
+    @property
+    def entropy(self) -> float:
+        return float(information(*self.table).sum()) / max(len(self.trials), 1)
+
+
+def extend_context(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Add, one at a time, the variables that best tell success from failure."""
+    candidates = [name for name in candidates if len(draft.spaces[name]) > 1]
+    while len(draft.context) < draft.events.settings.most_context and draft.entropy > 0:
+        options = (
+            replace(draft, context=(*draft.context, name))
+            for name in candidates
+            if name not in draft.context
+        )
+        worthy = [option for option in options if improves(option, draft)]
+        if not worthy:
+            break
+        best = min(worthy, key=lambda option: option.entropy)
+        draft = best.noting("context", best.context[-1])
+    return draft
+
+
+def improves(finer: Draft, draft: Draft) -> bool:
+    """Say whether a finer context explains enough more of the same trials."""
+    gain, settings = draft.entropy - finer.entropy, draft.events.settings
+    if not settings.every_step:
+        return gain > settings.information_gain
+    if gain <= _SHARE_EXPLAINED * draft.entropy:
+        return False
+    before, after = (option.tally(draft.trials.episodes) for option in (draft, finer))
+    g_statistic = 2 * math.log(2) * (information(*before).sum() - information(*after).sum())
+    freedom = np.count_nonzero(after[1] > 1) - np.count_nonzero(before[1] > 1)
+    return bool(chdtrc(min(max(freedom, 1), 4), max(g_statistic, 0)) < _CHANCE)

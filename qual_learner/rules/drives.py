@@ -1,0 +1,195 @@
+"""The motors' own rules, built on measured dead bands and end stops."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.rule_model import Condition, Landmark
+from qual_learner.rules.dead_bands import Edge, as_speed, measure_edge, neutral_command
+from qual_learner.rules.drafts import Draft, extend_context
+from qual_learner.rules.gates import add_interlock
+from qual_learner.rules.landmarks import Kind, Spaces, gather_evidence
+from qual_learner.rules.responses import Response
+from qual_learner.rules.rows import delayed, sustained
+from qual_learner.rules.signals import Signal
+from qual_learner.rules.stalls import find_stop
+from qual_learner.rules.trials import Claim, Events
+
+STOPS: dict[int, Kind] = {-1: "lower_stop", 1: "upper_stop"}
+_SIDES = (-1, 1)
+_RESOLUTION = 0.003  # of a motor's span: nearer edges are one landmark
+
+
+@dataclass(frozen=True, eq=False)
+class Drive:
+    """One motor's hold on one sensor.
+
+    Attributes:
+        command: The command that is taking effect in each row.
+        edges: By side: 1 for commands above the dead band, -1 for those below.
+    """
+
+    events: Events
+    response: Response
+    motor: Signal
+    sensor: Signal
+    command: Floats
+    edges: dict[int, Edge]
+
+    @classmethod
+    def measure(cls, events: Events, response: Response, rivals: list[Response]) -> "Drive":
+        """Measure the dead band, in the rows where the sensor's other motors leave it alone."""
+        signals, runs = events.experience.signals, events.experience.runs
+        motor, sensor = signals[response.motor], signals[response.sensor]
+        command = delayed(motor.values, response.lag, runs)
+        if response.level:
+            if sensor.name not in events.speeds:
+                events.speeds[sensor.name] = as_speed(sensor, command)
+            sensor = events.speeds[sensor.name]
+        alone = np.ones(len(runs), dtype=bool)
+        for rival in rivals:
+            other = delayed(signals[rival.motor].values, rival.lag, runs)
+            neutral = neutral_command(other, rival.sign * sensor.rate)
+            idle = alone & (np.abs(other - neutral) <= 0.1 * signals[rival.motor].span)
+            if np.count_nonzero(idle) >= 30 and np.nanstd(command[idle]) > 0.1 * motor.span:
+                alone = idle
+        drive = cls(events, response, motor, sensor, command, {})
+        return drive.remeasured(dict.fromkeys(_SIDES, alone))
+
+    def remeasured(self, usable: dict[int, Bools]) -> "Drive":
+        edges, sensor, runs = {}, self.sensor, self.events.experience.runs
+        for side in _SIDES:
+            direction, free = side * self.response.sign, usable[side]
+            if not (sensor.level or sensor.wraps):  # the end of its range may be a stop
+                end = max(direction * limit for limit in sensor.limits)
+                clear = direction * sensor.values < end - 7 * sensor.noise - 0.005 * sensor.span
+                free = free & sustained(clear, 0, sensor.window // 2 + 1, runs)
+            edge = measure_edge(side * self.command, direction * sensor.rate, sensor, free, runs)
+            if edge:
+                low, high = sorted((side * edge.low, side * edge.high))
+                edges[side] = Edge(low, high, edge.gain)
+        return replace(self, edges=self._joined(edges))
+
+    def _joined(self, edges: dict[int, Edge]) -> dict[int, Edge]:
+        """Make one edge of two, unless the sensor really rests between them."""
+        if len(edges) < 2:
+            return edges
+        between = (self.command >= edges[-1].high) & (self.command <= edges[1].low)
+        rates = np.abs(self.sensor.rate[between])
+        if np.count_nonzero(rates <= self.sensor.floor) > np.count_nonzero(rates >= 0) / 2:
+            return edges
+        low = min(edge.low for edge in edges.values())
+        high = max(edge.high for edge in edges.values())
+        return {side: Edge(low, high, edge.gain) for side, edge in edges.items()}
+
+    def effect(self, side: int) -> Condition:
+        return Condition(self.sensor.name, side * self.response.sign, self.sensor.level)
+
+    def driven(self, side: int) -> Bools:
+        """The rows whose command should move the sensor by more than its noise can hide."""
+        edge = self.edges[side]
+        start = max(side * edge.low, side * edge.high)
+        room = max(side * limit for limit in self.motor.limits) - start
+        margin = min(2 * self.sensor.floor / edge.gain, room / 2) if self.sensor.noise else 0.0
+        return side * self.command >= start + margin
+
+    def mark_stops(self, spaces: Spaces) -> Spaces:
+        runs, half = self.events.experience.runs, self.sensor.window // 2
+        for side in self.edges:
+            driven, direction = self.driven(side), side * self.response.sign
+            held = sustained(driven, half + 1, half, runs)
+            place = find_stop(self.sensor, direction, held, self.command / self.motor.span)
+            if place and not spaces.of_kind(self.sensor.name, STOPS[direction]):
+                changing = self.events.experience.signals[self.sensor.name].direction == direction
+                effect = Condition(self.sensor.name, direction)
+                evidence = gather_evidence(self.sensor.values[held], changing[held], effect)
+                spaces, _ = spaces.adding(self.sensor.name, *place, STOPS[direction], evidence)
+        return spaces
+
+    def draft_rules(self, spaces: Spaces, context: list[str]) -> tuple[list[Draft], Spaces]:
+        """Draft a rule for each side of the dead band, with its landmarks and its context."""
+        drafts = []
+        for side in self.edges:
+            draft = self._in_context(self._draft(side, spaces), context)
+            if set(draft.context) - {self.sensor.name}:
+                # Rows in which something else held the sensor back said nothing of the edge.
+                allowed = draft.favourable[draft.cells_of(np.arange(len(self.command)))]
+                again = self.remeasured(dict.fromkeys(_SIDES, allowed))
+                if side in again.edges:
+                    draft = again._in_context(again._draft(side, spaces), context)
+            if draft.reliability >= self.events.settings.least_reliability:
+                drafts.append(draft)
+                spaces = draft.spaces
+        return drafts, spaces
+
+    def draft_rest(self, drafts: list[Draft], spaces: Spaces) -> Draft | None:
+        """Draft the rule that the sensor rests inside the dead band."""
+        zero = spaces.of_kind(self.motor.name, "given")[0].id
+        lower = next((d.claim.cause.below for d in drafts if d.claim.cause.below), zero)
+        upper = next((d.claim.cause.above for d in drafts if d.claim.cause.above), zero)
+        if lower == upper:
+            cause = Condition(self.motor.name, at=lower)
+        else:
+            cause = Condition(self.motor.name, above=lower, below=upper)
+        if lower == upper != zero:
+            return None
+        return Draft.begin(self.events, spaces, self._claim(cause, 0))
+
+    def draft_following(self, spaces: Spaces) -> list[Draft]:
+        """Draft that the sensor's value follows the command's, for a plant that has no rest."""
+        return [
+            Draft.begin(
+                self.events,
+                spaces,
+                Claim(
+                    "causal",
+                    Condition(self.motor.name, side),
+                    Condition(self.sensor.name, side * self.response.sign),
+                    self.response.lag,
+                ),
+            )
+            for side in _SIDES
+        ]
+
+    @property
+    def has_rest(self) -> bool:
+        """Whether there is a neutral command, so that the two sides of it mean something."""
+        low, high = self.motor.limits
+        banded = len(self.edges) == 2 and self.edges[-1].high < self.edges[1].low
+        return not self.sensor.level or banded or low <= 0 <= high
+
+    def _claim(self, cause: Condition, side: int) -> Claim:
+        return Claim("causal", cause, self.effect(side), self.response.lag)
+
+    def _beyond(self, landmark: Landmark, side: int) -> Claim:
+        bound = {"above" if side > 0 else "below": landmark.id}
+        return self._claim(Condition(self.motor.name, **bound), side)  # type: ignore[arg-type]
+
+    def _draft(self, side: int, spaces: Spaces) -> Draft:
+        edge, zero = self.edges[side], spaces.of_kind(self.motor.name, "given")[0]
+        draft = Draft.begin(self.events, spaces, self._beyond(zero, side))
+        known = ~np.isnan(self.sensor.rate)
+        moved = self.sensor.direction[known] == side * self.response.sign
+        evidence = gather_evidence(self.command[known], moved, self.effect(side))
+        resolution = _RESOLUTION * self.motor.span
+        spaces, landmark = spaces.adding(
+            self.motor.name, edge.low, edge.high, "threshold", evidence, resolution
+        )
+        claim = self._beyond(landmark, side)
+        trials = self.events.trials(claim, spaces)
+        half = self.sensor.window // 2
+        clear = sustained(self.driven(side), half, half, self.events.experience.runs)
+        if np.count_nonzero(clear[trials.rows]) >= len(trials) / 8:
+            trials = trials[clear[trials.rows]]
+        draft = replace(draft, spaces=spaces, claim=claim, trials=trials, gain=edge.gain)
+        if landmark is zero:
+            return replace(draft, history=()).noting("found", "")
+        return draft.noting("landmark", self.motor.name)
+
+    def _in_context(self, draft: Draft, context: list[str]) -> Draft:
+        name, direction = self.sensor.name, draft.claim.effect.direction or 0
+        if not self.sensor.level and draft.spaces.of_kind(name, STOPS[direction]):
+            draft = replace(draft, context=(name,)).noting("landmark", name)
+        sensors = [n for n in context if self.events.experience.signals[n].variable.role != "motor"]
+        return extend_context(add_interlock(draft, sensors), context)

@@ -1,0 +1,95 @@
+"""The paper's landmarks: cuts that make a rule more reliable, or more deterministic."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.cuts import Cut, best_cut
+from qual_learner.rules.drafts import Draft, improves
+from qual_learner.rules.landmarks import Kind, gather_evidence
+from qual_learner.rules.rows import spread_evenly
+from qual_learner.rules.signals import Signal
+from qual_learner.rules.trials import odds_ratio
+
+_RESOLUTION = 0.06  # of a variable's span: nearer cuts are one landmark
+_MOST_TRIALS = 3_000
+
+
+def refine_cause(draft: Draft) -> Draft:
+    """Narrow the cause's interval to the side of a new landmark on which the rule does better."""
+    cause, events = draft.claim.cause, draft.events
+    signal = events.signal(cause)
+    if cause.direction is not None or cause.at or not signal.continuous:
+        return draft
+    values = events.magnitudes(cause.variable)[draft.trials.rows]
+    cut = _worthwhile_cut(draft, values, draft.trials.outcomes)
+    if cut is None:
+        return draft
+    evidence = gather_evidence(values, draft.trials.outcomes, draft.claim.effect)
+    spaces, landmark = draft.spaces.adding(
+        cause.variable, cut.value, cut.value, "threshold", evidence, _RESOLUTION * signal.span
+    )
+    rising = cut.above > cut.below
+    cause = replace(cause, above=landmark.id) if rising else replace(cause, below=landmark.id)
+    claim = replace(draft.claim, cause=cause)
+    finer = replace(draft, spaces=spaces, claim=claim, trials=events.trials(claim, spaces))
+    ratio = odds_ratio(finer.best_reliability, draft.best_reliability)
+    if len(finer.trials) < events.settings.least_trials or ratio <= events.settings.odds_ratio:
+        return draft
+    return finer.noting("landmark", cause.variable)
+
+
+def refine_context(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Add the landmark that most lowers the entropy, with its variable, if it does so enough."""
+    room = len(draft.context) < draft.events.settings.most_context
+    if draft.entropy <= draft.events.settings.information_gain:
+        return draft
+    signals = draft.events.experience.signals
+    options = [
+        option
+        for name in (candidates if room else draft.context)
+        if signals[name].continuous
+        for option in _cut_context(draft, signals[name])
+        if improves(option, draft)
+    ]
+    if not options:
+        return draft
+    best = min(options, key=lambda option: option.entropy)
+    changed = (name for name in best.context if best.spaces[name] is not draft.spaces[name])
+    return best.noting("landmark", next(changed))
+
+
+def _cut_context(draft: Draft, signal: Signal) -> Iterator[Draft]:
+    """Try a cut where the rule is least certain. Two close cuts, or one at an end, are a range."""
+    successes, counts = draft.table
+    uncertain = draft.trials[draft.cells == np.argmax(np.minimum(successes, counts - successes))]
+    values, outcomes = signal.values[uncertain.rows], uncertain.outcomes
+    cut = _worthwhile_cut(draft, values, outcomes)
+    if cut is None:
+        return
+    resolution = _RESOLUTION * signal.span
+    least, greatest = signal.limits
+    low = high = cut.value
+    kind: Kind = "threshold"
+    if cut.value - least < resolution:
+        low, kind = least, "lower_stop"
+    elif greatest - cut.value < resolution:
+        high, kind = greatest, "upper_stop"
+    else:
+        for side in (values < cut.value, values > cut.value):
+            other = _worthwhile_cut(draft, values[side], outcomes[side])
+            if other and abs(other.value - cut.value) < resolution and other.gain > cut.gain:
+                (low, high), kind = sorted((cut.value, other.value)), "contact"
+    evidence = gather_evidence(values, outcomes, draft.claim.effect)
+    spaces, _ = draft.spaces.adding(signal.name, low, high, kind, evidence, resolution)
+    if spaces is not draft.spaces:
+        context = tuple(dict.fromkeys((*draft.context, signal.name)))
+        yield replace(draft, spaces=spaces, context=context)
+
+
+def _worthwhile_cut(draft: Draft, values: Floats, outcomes: Bools) -> Cut | None:
+    chosen = spread_evenly(len(values), _MOST_TRIALS)
+    cut = best_cut(values[chosen], outcomes[chosen], draft.events.settings.least_in_cell)
+    return cut if cut and cut.worthwhile else None

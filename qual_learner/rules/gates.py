@@ -1,0 +1,107 @@
+"""Measuring where a context switches a rule on and off: contacts and interlocks."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from qual_learner.core.cuts import Cut, best_cut
+from qual_learner.rules.drafts import Draft
+from qual_learner.rules.landmarks import Kind, gather_evidence
+from qual_learner.rules.rows import count_visits, spread_evenly
+from qual_learner.rules.signals import Signal
+from qual_learner.rules.stalls import Range, find_contact
+from qual_learner.rules.trials import Trials
+
+_MOST_TRIALS = 8_000
+_NEARBY = 0.15  # of a variable's span
+_LEAST_EPISODES = 3  # on each side of an interlock, and near it
+
+
+def add_contacts(draft: Draft) -> Draft:
+    """Mark the value at which the effect's own variable is held back from following its cause."""
+    effect, trials = draft.events.signal(draft.claim.effect), draft.trials
+    if effect.level or trials.chance < 0.5:
+        return draft
+    failures = trials.rows[~trials.outcomes]
+    place = find_contact(effect, failures[effect.direction[failures] == 0])
+    return _marking(draft, effect, place, "contact") if place else draft
+
+
+def add_touch(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Mark the end of a variable's range if the effect comes only there, as when a gap closes."""
+    successes = draft.trials.rows[draft.trials.outcomes]
+    for name in candidates:
+        signal = draft.events.experience.signals[name]
+        place = find_contact(signal, successes) if signal.continuous else None
+        if place and min(abs(sum(place) / 2 - end) for end in signal.limits) <= (
+            3 * signal.noise + signal.tiny
+        ):
+            if place[0] < signal.limits[0] + 3 * signal.noise + signal.tiny:
+                place = signal.limits[0], place[1]
+            marked = _marking(draft, signal, place, "contact")
+            there = marked.spaces[name].encode(signal.values) % 2 == 1
+            if np.mean(there[draft.trials.rows[~draft.trials.outcomes]]) < 0.25:
+                draft = marked
+    return draft
+
+
+def add_interlock(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Find a threshold of another variable, on one side of which the rule fails outright."""
+    trials = draft.expected if draft.context else draft.trials
+    if trials.chance > 0.97 or len(draft.context) >= draft.events.settings.most_context:
+        return draft
+    signals = draft.events.experience.signals
+    trials = trials[spread_evenly(len(trials), _MOST_TRIALS)]
+    cuts = [
+        (cut, signals[name])
+        for name in candidates
+        if signals[name].continuous
+        and not signals[name].wraps
+        and (cut := best_cut(signals[name].values[trials.rows], trials.outcomes, 10))
+        and _is_sharp(cut, signals[name], trials)
+    ]
+    if not cuts:
+        return draft
+    cut, signal = max(cuts, key=lambda pair: pair[0].gain)
+    # The variable moves on while the effect is being judged, and is read with noise.
+    near = np.abs(signal.values[trials.rows] - cut.value) < _NEARBY * signal.span
+    travel = np.nan_to_num(np.abs(signal.rate[trials.rows[near]])).mean()
+    window = draft.events.signal(draft.claim.effect).window
+    slack = float(travel * window / 4 + signal.noise / 2)
+    place = cut.low - slack, cut.high + slack
+    draft = _marking(draft, signal, place, "threshold", 0.02 * signal.span, trials)
+    context = tuple(dict.fromkeys((*draft.context, signal.name)))
+    return replace(draft, context=context).noting("landmark", signal.name)
+
+
+def _is_sharp(cut: Cut, signal: Signal, trials: Trials) -> bool:
+    """Say whether the rule works just on one side of the cut and fails just on the other."""
+    if min(cut.below, cut.above) > 0.15 or max(cut.below, cut.above) < 0.6:
+        return False
+    toward_success = (signal.values - cut.value) * (1 if cut.above > cut.below else -1)
+    offsets = toward_success[trials.rows]
+    reach = _NEARBY * signal.span + (cut.high - cut.low) / 2
+    for side, outcome in ((1, True), (-1, False)):
+        near = trials[(side * offsets > 2 * signal.noise) & (side * offsets < reach)]
+        if len(near) < 5 or np.mean(near.outcomes == outcome) < 0.7:
+            return False
+        # A variable that crosses only once, like a clock, can't be told from any other change.
+        across = side * toward_success < -3 * signal.noise
+        if count_visits(near.rows[near.outcomes == outcome], across) < _LEAST_EPISODES:
+            return False
+    return cut.high - cut.low < _NEARBY * signal.span
+
+
+def _marking(
+    draft: Draft,
+    signal: Signal,
+    place: Range,
+    kind: Kind,
+    resolution: float = 0.0,
+    trials: Trials | None = None,
+) -> Draft:
+    trials = trials or draft.trials
+    evidence = gather_evidence(signal.values[trials.rows], trials.outcomes, draft.claim.effect)
+    spaces, _ = draft.spaces.adding(signal.name, *place, kind, evidence, resolution)
+    return replace(draft, spaces=spaces)

@@ -1,0 +1,79 @@
+"""The landmarks found so far, and the quantity spaces that they make."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.quantities import QuantitySpace
+from qual_learner.core.rule_model import Condition, Evidence, Landmark
+from qual_learner.rules.signals import Experience
+
+Kind = Literal["threshold", "lower_stop", "upper_stop", "contact"]
+
+_EVIDENCE_BINS = 40
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """Every variable's quantity space. Adding a landmark gives new spaces, to try out."""
+
+    by_variable: dict[str, QuantitySpace]
+
+    @classmethod
+    def initial(cls, experience: Experience) -> "Spaces":
+        """Only the motors have a landmark to begin with: their zero."""
+        spaces = {}
+        for name, signal in experience.signals.items():
+            motor = signal.variable.role == "motor"
+            zero = (Landmark(f"{name}#zero", name, 0.0, 0.0, "given"),) if motor else ()
+            boolean = signal.variable.is_boolean and not motor
+            spaces[name] = QuantitySpace(name, zero, signal.noise, boolean)
+        return cls(spaces)
+
+    def __getitem__(self, variable: str) -> QuantitySpace:
+        return self.by_variable[variable]
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        return [landmark for space in self.by_variable.values() for landmark in space.landmarks]
+
+    def of_kind(self, variable: str, *kinds: str) -> list[Landmark]:
+        return [landmark for landmark in self[variable].landmarks if landmark.kind in kinds]
+
+    def adding(
+        self,
+        variable: str,
+        low: float,
+        high: float,
+        kind: Kind,
+        evidence: Evidence | None,
+        resolution: float = 0.0,
+    ) -> tuple["Spaces", Landmark]:
+        """Add a landmark, unless one is already within `resolution` of it; then give that one."""
+        space = self[variable]
+        for known in sorted(space.landmarks, key=lambda mark: abs(mark.value - (low + high) / 2)):
+            least, greatest = space.extent(known)
+            if low - resolution <= greatest and least <= high + resolution:
+                return self, known
+        new = Landmark(f"{variable}#{len(space.landmarks)}", variable, low, high, kind, 0, evidence)
+        landmarks = tuple(sorted((*space.landmarks, new), key=lambda landmark: landmark.value))
+        return Spaces({**self.by_variable, variable: replace(space, landmarks=landmarks)}), new
+
+
+def gather_evidence(values: Floats, outcomes: Bools, effect: Condition) -> Evidence:
+    """Bin the trials along a landmark's variable, so that a plot can show what changes there."""
+    known = ~np.isnan(values)
+    values, outcomes = values[known], outcomes[known]
+    low, high = values.min(), values.max()
+    bins = np.rint((values - low) * (_EVIDENCE_BINS / (high - low or 1))).astype(np.int64)
+    counts = np.bincount(bins)
+    used = counts > 0
+    return Evidence(
+        effect.variable,
+        effect.direction or 0,
+        tuple((np.bincount(bins, values)[used] / counts[used]).tolist()),
+        tuple((np.bincount(bins, outcomes)[used] / counts[used]).round(3).tolist()),
+        tuple(counts[used].tolist()),
+    )

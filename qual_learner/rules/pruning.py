@@ -1,0 +1,139 @@
+"""Which rules are kept, and the strata that they make."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import bdtrc
+
+from qual_learner.core.rule_model import Condition
+from qual_learner.rules.drafts import Draft
+from qual_learner.rules.landmarks import Spaces
+from qual_learner.rules.rows import stretches
+
+_MOST_ENTROPY = 0.6
+_CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
+
+
+def is_sound(draft: Draft) -> bool:
+    """Say whether a rule is reliable, and deterministic or more than a coincidence."""
+    settings = draft.events.settings
+    if draft.score[1] < settings.least_trials:
+        return False
+    if settings.every_step:
+        return draft.reliability >= settings.least_reliability and _is_no_coincidence(draft)
+    allowed = _MOST_ENTROPY - 0.05 * len(draft.context) * settings.information_gain
+    return draft.entropy < allowed and draft.best_reliability >= settings.least_reliability
+
+
+def _is_no_coincidence(draft: Draft) -> bool:
+    """Judge by whole bouts, since the steps within one are not independent."""
+    follows, known = draft.events.effect(draft.claim)
+    expected = draft.expected
+    if draft.claim.kind == "causal":  # a response has been tested for already
+        return True
+    predicted = np.zeros(len(follows), dtype=bool)
+    predicted[expected.rows] = True
+    for bouts, others in ((follows & known, predicted), (predicted, follows & known)):
+        starts, ends = stretches(bouts)
+        hits = np.count_nonzero(others[(starts + ends - 1) // 2])
+        share = np.count_nonzero(others) / np.count_nonzero(known)
+        if hits > 1 and bdtrc(hits - 1, len(starts), min(share, 1.0)) < _CHANCE:
+            return True
+    return False
+
+
+def needs_contact(draft: Draft) -> list[str]:
+    """Name the other variables that must be at a contact for the effect to come."""
+    successes = draft.table[0][:-1] * draft.favourable[:-1]
+    needed = []
+    for axis, name in enumerate(draft.context):
+        by_value = np.moveaxis(successes.reshape(draft.shape), axis, 0)
+        contacts = [mark.kind == "contact" for mark in draft.spaces[name].landmarks]
+        touching = by_value[1::2][contacts].sum() if contacts else 0
+        if name != draft.claim.effect.variable and touching > successes.sum() / 2:
+            needed.append(name)
+    return needed
+
+
+def prune(drafts: list[Draft]) -> list[Draft]:
+    """Drop the rules that say nothing that the others don't."""
+    if drafts and drafts[0].events.settings.every_step:
+        return _without_echoes(drafts)
+    return _without_shortcuts(drafts)
+
+
+def _without_shortcuts(drafts: list[Draft]) -> list[Draft]:
+    """The paper's transitivity: E1 ⇒ E2 and E2 ⇒ E3 make E1 ⇒ E3 redundant."""
+    kept = sorted(drafts, key=lambda draft: (draft.trials.chance, -draft.entropy))
+    for draft in list(kept):
+        links = {(d.claim.cause, d.claim.effect) for d in kept if d is not draft}
+        cause, effect = draft.claim.cause, draft.claim.effect
+        if (cause, effect) in links or any(
+            first == cause and (middle, effect) in links for first, middle in links
+        ):
+            kept.remove(draft)
+    return [draft for draft in drafts if draft in kept]
+
+
+def _without_echoes(drafts: list[Draft]) -> list[Draft]:
+    """Keep a sensor's rule only if it holds in the steps that no better rule explains."""
+    by_effect: dict[Condition, list[Draft]] = defaultdict(list)
+    for draft in drafts:
+        if draft.claim.kind == "functional":
+            by_effect[draft.claim.effect].append(draft)
+    dropped = []
+    for rivals in by_effect.values():
+        explained = np.zeros(len(rivals[0].events.experience.runs), dtype=bool)
+        for draft in sorted(rivals, key=_merit, reverse=True):
+            rest = replace(draft, trials=draft.trials[~explained[draft.trials.rows]])
+            fresh = draft.expected[~explained[draft.expected.rows]]
+            news = np.count_nonzero(fresh.outcomes) >= 0.1 * draft.score[0]
+            if news and fresh.chance >= draft.events.settings.least_reliability and is_sound(rest):
+                explained[draft.expected.rows] = True
+                signal = draft.events.signal(draft.claim.cause)
+                if signal.noise and not draft.context:  # its faint steps were no trials
+                    explained |= signal.direction == draft.claim.cause.direction
+            else:
+                dropped.append(draft)
+    kept = [draft for draft in drafts if draft not in dropped]
+    # That one thing rests while another does is news only if the one also moves the other.
+    moved = {_pair(draft) for draft in kept if draft.claim.effect.direction}
+    return [draft for draft in kept if _pair(draft) in moved]
+
+
+def _merit(draft: Draft) -> float:
+    """How much a rule explains. One whose cause is its own context is the simpler account."""
+    simple = draft.claim.cause.variable in draft.context
+    return draft.score[0] * draft.reliability**4 * (1.5 if simple else 1.0)
+
+
+def _pair(draft: Draft) -> tuple[str, str]:
+    return draft.claim.cause.variable, draft.claim.effect.variable
+
+
+def stratify(motors: Iterable[str], drafts: list[Draft], spaces: Spaces) -> dict[str, int]:
+    """Put each variable one stratum above the lowest that explains it.
+
+    Variables that describe one contact share a stratum, and what the contact moves comes after.
+    """
+    strata = dict.fromkeys(motors, 0)
+    while True:
+        depths: dict[str, int] = {}
+        for draft in drafts:
+            cause, effect = _pair(draft)[:: -1 if draft.claim.reversed else 1]
+            if cause not in strata or effect in strata:
+                continue
+            depth = strata[cause] + 1
+            if draft.events.settings.every_step and draft.claim.kind == "functional":
+                touched = needs_contact(draft)
+                if not draft.claim.effect.direction or not set(touched) <= strata.keys():
+                    continue
+                depth -= bool(spaces.of_kind(cause, "contact"))
+                depth = max([depth, *(strata[name] + 1 for name in touched)])
+            depths[effect] = min(depth, depths.get(effect, depth))
+        if not depths:
+            return strata
+        lowest = min(depths.values())
+        strata |= {name: depth for name, depth in depths.items() if depth == lowest}

@@ -1,0 +1,66 @@
+"""Operations along the rows of a trace that never reach across a break in it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+
+
+def delayed(values: NDArray[Any], lag: int, runs: Ints, fill: object = np.nan) -> NDArray[Any]:
+    """Row k gets the value of row k - lag, or `fill` if a break lies between. Lag may be < 0."""
+    if lag == 0:
+        return values
+    result = np.full_like(values, fill)
+    early, late = slice(None, -abs(lag)), slice(abs(lag), None)
+    source, target = (early, late) if lag > 0 else (late, early)
+    np.copyto(result[target], values[source], where=runs[early] == runs[late])
+    return result
+
+
+def sustained(mask: Bools, before: int, after: int, runs: Ints) -> Bools:
+    """Find the rows around which `mask` holds, from `before` rows earlier to `after` later."""
+    result = mask.copy()
+    for sense, reach in ((1, before), (-1, after)):
+        side, done = mask, 0
+        while done < reach:  # each pass doubles the stretch that is known to hold
+            lag = min(done + 1, reach - done)
+            side = side & delayed(side, sense * lag, runs, False)
+            done += lag
+        result &= side
+    return result
+
+
+def onsets(mask: Bools, known: Bools, runs: Ints) -> Bools:
+    """Find the rows in which `mask` holds, and is known not to have held in the row before."""
+    onset: Bools = mask & delayed(known & ~mask, 1, runs, False)
+    return onset
+
+
+def stretches(mask: Bools) -> tuple[Ints, Ints]:
+    """Give the first row of each unbroken stretch in which `mask` holds, and the row after it."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def moving_mean(values: Floats, width: int) -> Floats:
+    """Average each row with the `width` - 1 after it; NaN if any of them is."""
+    missing = np.isnan(values)
+    totals = np.cumsum(np.r_[0.0, np.where(missing, 0.0, values)])
+    gaps = np.cumsum(np.r_[0, missing])
+    means = (totals[width:] - totals[:-width]) / width
+    return np.where(gaps[width:] == gaps[:-width], means, np.nan)
+
+
+def count_visits(rows: Ints, away: Bools) -> int:
+    """Count the separate occasions among `rows`: those with a row that is `away` between them."""
+    return len(np.unique(np.cumsum(away)[rows]))
+
+
+def spread_evenly(count: int, most: int, block: int = 1) -> Ints:
+    """Choose at most `most` of `count` rows, in evenly spaced blocks."""
+    if count <= most:
+        return np.arange(count)
+    starts = np.linspace(0, count - block, most // block).astype(np.int64)
+    return (starts[:, None] + np.arange(block)).ravel()

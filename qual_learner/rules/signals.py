@@ -1,0 +1,210 @@
+"""Each variable's readings, with the direction in which it moves at each step."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qual_learner.core.angles import wrap
+from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.noise import noise_level, rounding_error
+from qual_learner.core.quantities import UNKNOWN
+from qual_learner.core.trace import Trace
+from qual_learner.core.variables import Variable
+from qual_learner.rules.rows import spread_evenly, stretches
+from qual_learner.rules.settings import RuleSettings
+
+MOST_ROWS = 1_000_000
+_BLOCK = 5_000
+_WINDOWS = (1, 3, 5, 7, 9, 13, 19, 29, 45, 69)
+_SIGMAS = 3.0  # a rate within this many standard errors of zero is stillness
+_CLEAR_SIGMAS = 15.0  # a window is long enough once typical motion stands out this far
+_BRIDGED_GAPS = 3  # times the usual spacing of a sensor's readings
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """One variable, ready to be learned from.
+
+    Attributes:
+        rate: Its change from row k to row k + 1, judged over `window` steps centred on that one.
+            For a `level` signal, which gives a speed, how far it is from rest.
+        floor: The greatest rate that is taken for stillness.
+        wraps: It is an angle that was seen to wrap, so it has no ends.
+    """
+
+    variable: Variable
+    values: Floats
+    rate: Floats
+    floor: float
+    noise: float = 0.0
+    window: int = 1
+    persistence: int = 1
+    wraps: bool = False
+    level: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        if np.isnan(self.values).all():
+            return 0.0, 0.0
+        return float(np.nanmin(self.values)), float(np.nanmax(self.values))
+
+    @property
+    def span(self) -> float:
+        return self.limits[1] - self.limits[0]
+
+    @cached_property
+    def tiny(self) -> float:
+        return rounding_error(self.values)
+
+    @property
+    def continuous(self) -> bool:
+        return self.span > self.tiny and not self.variable.is_boolean
+
+    @cached_property
+    def direction(self) -> NDArray[np.int8]:
+        """For each row: 1, -1, 0 or UNKNOWN."""
+        direction = (self.rate > self.floor).view(np.int8) - (self.rate < -self.floor).view(np.int8)
+        for sign in (1, -1) if self.persistence > 1 else ():
+            starts, ends = stretches(direction == sign)
+            for length in range(1, self.persistence):
+                direction[starts[ends - starts == length, None] + np.arange(length)] = 0
+        direction[np.isnan(self.rate)] = UNKNOWN
+        return direction
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """A trace as signals.
+
+    Attributes:
+        runs: Rows that share a number are joined by unbroken links.
+        step_time: The usual time between rows.
+        steps: The length of the whole trace.
+    """
+
+    signals: Mapping[str, Signal]
+    runs: Ints
+    step_time: float
+    steps: int
+
+    def with_role(self, role: str) -> list[Signal]:
+        return [signal for signal in self.signals.values() if signal.variable.role == role]
+
+
+def read_experience(trace: Trace, settings: RuleSettings) -> Experience:
+    """Estimate each variable's noise and window, and from them its rate at each step."""
+    steps = len(trace)
+    trace = _thinned(trace)
+    durations = np.where(trace.links, np.diff(trace.times, append=np.nan), np.nan)
+    durations[durations <= 0] = np.nan
+    step_time = float(np.nanmedian(durations)) if np.isfinite(durations).any() else 1.0
+    durations /= step_time
+    durations[np.abs(durations - 1) < 1e-3] = 1.0  # stamps are rounded
+    longest = max(_usual_hold(trace), _WINDOWS[4])
+    signals = {
+        variable.name: _read_signal(variable, trace, durations, longest, settings)
+        for variable in trace.schema.variables
+    }
+    return Experience(signals, trace.runs, step_time, steps)
+
+
+def _thinned(trace: Trace) -> Trace:
+    if len(trace) <= MOST_ROWS:
+        return trace
+    rows = spread_evenly(len(trace), MOST_ROWS, _BLOCK)
+    segments = trace.segments[rows]
+    breaks = (np.diff(rows, prepend=0) > 1) | (np.diff(segments, prepend=0) != 0)
+    times, overridden, values = trace.times[rows], trace.overridden[rows], trace.values[rows]
+    return Trace(trace.schema, times, np.cumsum(breaks), overridden, values)
+
+
+def _usual_hold(trace: Trace) -> float:
+    """The rows that a command takes to change by much. A longer window would blur its effect."""
+    commands = np.ma.masked_invalid(trace.values[:, : len(trace.schema.motors)])
+    travel = np.abs(np.ma.diff(commands, axis=0)).mean(axis=0) / commands.std(axis=0)
+    return 1 / max(float(np.ma.filled(travel, 0).max()), 1e-9)
+
+
+def _read_signal(
+    variable: Variable, trace: Trace, durations: Floats, longest: float, settings: RuleSettings
+) -> Signal:
+    values = np.where(trace.overridden, np.nan, trace.column(variable.name))
+    values[np.isinf(values)] = np.nan
+    seen = values[~np.isnan(values)]
+    if variable.role == "sensor" and ((seen == 0) | (seen == 1)).all():
+        variable = replace(variable, values=(0.0, 1.0))
+    period = variable.period
+    if period and not (np.abs(np.diff(seen)) > period / 2).any():
+        period = None
+
+    noise = 0.0
+    if settings.every_step and not variable.is_boolean:
+        noise = noise_level(values, trace.links, period)
+    if variable.role == "sensor" and len(seen) < len(values) and not variable.is_boolean:
+        values = _bridged(values, trace, period)
+    change = np.diff(values, append=np.nan)
+    change = (wrap(change, period) if period else change) / durations
+    window = _choose_window(change, noise, longest) if noise and variable.role == "sensor" else 1
+    floor = _SIGMAS * noise * _slope_error(window) + rounding_error(values)
+    rate = _slope(change, window)
+    return Signal(variable, values, rate, floor, noise, window, settings.persistence, bool(period))
+
+
+def _bridged(values: Floats, trace: Trace, period: float | None) -> Floats:
+    """Fill the short gaps that lost frames and slow sensors leave."""
+    missing = np.isnan(values)
+    seen = np.flatnonzero(~missing)
+    if len(seen) < 2:
+        return values
+    starts, ends = stretches(missing)
+    inner = (starts > 0) & (ends < len(values))
+    starts, ends = starts[inner], ends[inner]
+    lengths = ends - starts
+    short = lengths <= _BRIDGED_GAPS * np.median(np.diff(seen))
+    short &= trace.runs[starts - 1] == trace.runs[ends]
+    before, after = (np.repeat(side[short], lengths[short]) for side in (starts - 1, ends))
+    rows = np.flatnonzero(missing)
+    rows = rows[(rows > seen[0]) & (rows < seen[-1])][np.repeat(short, lengths)]
+    change = values[after] - values[before]
+    share = (rows - before) / (after - before)
+    values[rows] = values[before] + share * (wrap(change, period) if period else change)
+    return values
+
+
+def _slope(change: Floats, window: int) -> Floats:
+    """The least-squares slope over each window, as a weighted mean of the steps' changes."""
+    if window == 1 or len(change) < window:
+        return change
+    weights = np.arange(1, window + 1) * np.arange(window, 0, -1)
+    edge = np.full(window // 2, np.nan)
+    return np.r_[edge, np.convolve(change, weights / weights.sum(), "valid"), edge]
+
+
+def _slope_error(window: int) -> float:
+    return math.sqrt(12 / (window * (window + 1) * (window + 2)))
+
+
+def _choose_window(change: Floats, noise: float, longest: float) -> int:
+    """Find the shortest window in which the sensor's usual motion stands clear of its noise."""
+    change = change[spread_evenly(len(change), 6 * _BLOCK, _BLOCK)]
+    usable = np.count_nonzero(~np.isnan(change))
+    best, best_clarity = _WINDOWS[4], 0.0
+    for window in (window for window in _WINDOWS if window <= longest):
+        sigmas = np.abs(_slope(change, window)) / (noise * _slope_error(window))
+        if np.count_nonzero(~np.isnan(sigmas)) < usable / 2:
+            return min(best, max(window - 2, 1))
+        moving = sigmas[sigmas > 5]
+        clarity = float(np.median(moving)) if len(moving) >= max(window, 5) else 0.0
+        if clarity >= _CLEAR_SIGMAS:
+            return window
+        if clarity > best_clarity:
+            best, best_clarity = window, clarity
+    return best

@@ -1,0 +1,152 @@
+"""Events, and the trials of a rule: when its cause came about, and whether its effect followed.
+
+Everything is indexed by step: step k runs from row k to row k + 1. A command and a context
+are read at its start, and a sensor reaches a magnitude at its end. So the paper's context
+"at t - 1" is the one in the step's own row.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.quantities import UNKNOWN
+from qual_learner.core.rule_model import Condition
+from qual_learner.rules.landmarks import Spaces
+from qual_learner.rules.rows import delayed, onsets, sustained
+from qual_learner.rules.settings import RuleSettings
+from qual_learner.rules.signals import Experience, Signal
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Cause ⇒ effect, `lag` steps later, before any context.
+
+    Attributes:
+        reversed: It replaced its less reliable opposite, which still decides the strata.
+    """
+
+    kind: Literal["causal", "functional"]
+    cause: Condition
+    effect: Condition
+    lag: int = 0
+    reversed: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    rows: Ints
+    outcomes: Bools
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: Bools | Ints) -> "Trials":
+        return Trials(self.rows[chosen], self.outcomes[chosen])
+
+    @property
+    def chance(self) -> float:
+        """The share of successes, smoothed so that its odds are finite."""
+        return (np.count_nonzero(self.outcomes) + 1) / (len(self) + 2)
+
+    @cached_property
+    def episodes(self) -> Ints:
+        """One trial from the middle of each run of like trials, which count as one for evidence."""
+        breaks = (np.diff(self.rows) > 1) | (self.outcomes[1:] != self.outcomes[:-1])
+        starts = np.flatnonzero(np.r_[True, breaks][: len(self)])
+        return (starts + np.r_[starts[1:], len(self)][: len(starts)] - 1) // 2
+
+
+class Events:
+    """Finds causes and effects in one body of experience, remembering what it has found."""
+
+    def __init__(self, experience: Experience, settings: RuleSettings) -> None:
+        self.experience = experience
+        self.settings = settings
+        self.speeds: dict[str, Signal] = {}  # the sensors that turned out to give a speed
+        self._causes: dict[object, Ints] = {}
+        self._effects: dict[object, tuple[Bools, Bools]] = {}
+
+    def signal(self, condition: Condition) -> Signal:
+        return (self.speeds if condition.level else self.experience.signals)[condition.variable]
+
+    def magnitudes(self, variable: str) -> Floats:
+        """The value that a variable has, or comes to have, in each step."""
+        signal = self.experience.signals[variable]
+        lag = 0 if signal.variable.role == "motor" else -1
+        return delayed(signal.values, lag, self.experience.runs)
+
+    def trials(self, claim: Claim, spaces: Spaces) -> Trials:
+        follows, known = self.effect(claim)
+        rows = self._cause_rows(claim, spaces)
+        rows = rows[known[rows]]
+        return Trials(rows, follows[rows])
+
+    def effect(self, claim: Claim) -> tuple[Bools, Bools]:
+        """Say for each step whether the effect follows it, and whether that is known."""
+        awaited = self._is_event(claim)
+        key = claim.effect, claim.kind, awaited
+        if key not in self._effects:
+            signal, runs = self.signal(claim.effect), self.experience.runs
+            follows, known = signal.direction == claim.effect.direction, signal.direction != UNKNOWN
+            if not self.settings.every_step:
+                follows = onsets(follows, known, runs)
+                known = sustained(known, 1, 0, runs)
+            if awaited and claim.kind == "causal":
+                horizon = self.settings.horizon + signal.window - 2
+                known = sustained(known, 0, horizon, runs)
+                follows = ~sustained(~follows, 0, horizon, runs)
+            self._effects[key] = follows, known
+        return self._effects[key]
+
+    def delay(self, claim: Claim, trials: Trials) -> float:
+        """The usual time from the cause to the reading that shows the effect."""
+        steps = claim.lag + (claim.kind == "causal" and claim.cause.direction is None)
+        if claim.effect.level:
+            steps = claim.lag
+        elif self._is_event(claim) and claim.kind == "causal":
+            rows = trials.rows[trials.outcomes]
+            shown = np.flatnonzero(self.signal(claim.effect).direction == claim.effect.direction)
+            waits = shown[np.searchsorted(shown, rows).clip(max=len(shown) - 1)] - rows
+            commanded = self.signal(claim.cause).variable.role == "motor"
+            steps = int(np.median(waits)) + commanded if len(rows) else 0
+        return steps * self.experience.step_time
+
+    def _is_event(self, claim: Claim) -> bool:
+        """Say whether the cause counts only as it becomes true. Reaching a place always does."""
+        sensed = self.signal(claim.cause).variable.role == "sensor"
+        return not self.settings.every_step or (sensed and claim.cause.direction is None)
+
+    def _cause_rows(self, claim: Claim, spaces: Spaces) -> Ints:
+        cause, runs, event = claim.cause, self.experience.runs, self._is_event(claim)
+        window = 0 if event else self.signal(claim.effect).window
+        space = spaces[cause.variable]
+        named = (cause.at, cause.above, cause.below)
+        extents = tuple(space.extent(mark) for mark in space.landmarks if mark.id in named)
+        key = cause, extents, claim.lag, window
+        if key in self._causes:
+            return self._causes[key]
+
+        signal = self.signal(cause)
+        if cause.direction is None:
+            magnitudes = self.magnitudes(cause.variable)
+            holds, known = space.holds(cause, magnitudes), ~np.isnan(magnitudes)
+        else:
+            holds, known = signal.direction == cause.direction, signal.direction != UNKNOWN
+        if event:
+            holds = onsets(holds, known, runs)
+        elif cause.direction is None:
+            # The effect is judged over a window, and takes a moment to turn round.
+            held = sustained(holds, window // 2 + 1 + claim.lag // 4, window // 2, runs)
+            holds = held if np.count_nonzero(held) >= np.count_nonzero(holds) / 8 else holds
+        elif cause.direction and signal.noise:  # barely moving says little about the effect
+            holds &= np.abs(signal.rate) > 2 * signal.floor
+        self._causes[key] = np.flatnonzero(delayed(holds, claim.lag, runs, False))
+        return self._causes[key]
+
+
+def odds_ratio(p: float, q: float) -> float:
+    """The paper's ι, which tells probabilities apart best near 0 and 1."""
+    return p / q * (1 - q) / (1 - p)
