@@ -1,7 +1,6 @@
 """model.json: writing it atomically, and reading it with errors that name the key."""
 
 import json
-import os
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from qual_learner.core.rule_model import Landmark, RuleModel
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.core.variables import Schema
 from qual_learner.storage.model_checks import check_references
+from qual_learner.storage.output import replacing
 
 FORMAT = 1
 MOST_BYTES = 64 * 2**20
@@ -29,7 +29,6 @@ _OWN_KEYS = {field.name: field.name for field in fields(Model) if field.name not
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model. A reader, or a crash, sees either the old file or the new one, whole."""
-    path = Path(path)
     text = json.dumps(
         model_to_document(model),
         indent=1,
@@ -37,17 +36,8 @@ def save_model(model: Model, path: str | Path) -> None:
         allow_nan=False,
         default=lambda numpy_scalar: numpy_scalar.item(),
     )
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(Path(path)) as file:
+        file.write(text + "\n")
 
 
 def load_model(path: str | Path) -> Model:

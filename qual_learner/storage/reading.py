@@ -1,0 +1,184 @@
+"""From files, frames and arrays to one trace."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from qual_learner.core.errors import InputError, suggest
+from qual_learner.core.model import Provenance
+from qual_learner.core.trace import Trace
+from qual_learner.core.variables import Schema, Variable
+from qual_learner.storage.align import Rows, align
+from qual_learner.storage.bag import is_bag, read_bag
+from qual_learner.storage.clocks import typical_step
+from qual_learner.storage.recording import Recording, Selection, Signal, find_name, is_within
+from qual_learner.storage.repairs import with_period
+from qual_learner.storage.table_file import Table, read_table
+from qual_learner.storage.table_recording import table_to_recording
+
+Source = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
+
+FEWEST_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A trace, with how it was read and what the user should know of that."""
+
+    trace: Trace
+    provenance: Provenance
+    notes: tuple[str, ...]
+
+
+def open_recording(source: Source, selection: Selection, progress: bool = False) -> Recording:
+    """Read the chosen variables of a bag, a table, a frame, or arrays by name."""
+    if not isinstance(source, str | PathLike):
+        with naming("the data"):
+            return table_to_recording("the data", _as_table(source), selection)
+    path = Path(source)
+    with naming(str(path)):
+        if not path.exists():
+            near = [p.name for p in path.parent.iterdir()] if path.parent.is_dir() else []
+            raise InputError(f"no such file or folder. {suggest(path.name, sorted(near))}")
+        if is_bag(path):
+            return read_bag(path, selection, progress)
+        return table_to_recording(str(path), read_table(path, progress), selection)
+
+
+def read_recordings(
+    sources: Sequence[Source], selection: Selection, progress: bool = False
+) -> Reading:
+    """Read recordings of one robot into one clean trace. Each starts a new segment."""
+    if not sources or not selection.motors:
+        raise InputError("Expected at least one recording, and the name of at least one motor.")
+    pieces: list[Rows] = []
+    motors: dict[str, Variable] = {}
+    sensors: dict[str, Variable] = {}
+    notes: list[str] = []
+    names, units = [], set()
+    for source in sources:
+        recording = open_recording(source, selection, progress)
+        with naming(recording.name):
+            if not recording.sensors:
+                raise InputError("it has no sensor: no variable but the motors holds numbers.")
+            _adopt_names(recording, [*motors, *sensors])
+            _add_periods(recording, selection, sensors)
+            pieces.append(align(recording))
+        motors |= _describe(recording.motors, "motor")
+        sensors |= _describe(recording.sensors, "sensor")
+        prefix = f"{Path(recording.name).name}: " if len(sources) > 1 else ""
+        notes += [prefix + note for note in recording.notes]
+        names.append(recording.name)
+        units.add(recording.time_unit)
+        del recording  # its columns are freed one by one as the trace fills
+
+    if len(units) > 1 and "rows" in units:
+        raise InputError("Some of the recordings have a time column and some have none.")
+    if "time units" in units:
+        pieces = _in_one_time_unit(pieces, names, notes)
+    provenance = Provenance(
+        recordings=tuple(names),
+        time_unit=units.pop() if len(units) == 1 else "time units",
+        time_column=selection.time,
+        clock=pieces[0].clock,
+        command_life=next(filter(None, (piece.command_life for piece in pieces)), None),
+    )
+    trace = _join(pieces, Schema(tuple(motors.values()), tuple(sensors.values())))
+    if len(trace) < FEWEST_ROWS:
+        raise InputError(
+            f"{names[0]}: it has {len(trace)} usable rows, and learning needs {FEWEST_ROWS}."
+        )
+    return Reading(trace, provenance, tuple(notes))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Begin the message of any InputError with the recording's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _as_table(data: pd.DataFrame | Mapping[str, Any]) -> Table:
+    try:
+        frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(dict(data), copy=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"expected named columns of one length ({error}).") from None
+    index_name = frame.index.name or ("time" if frame.index.dtype.kind in "Mm" else None)
+    if index_name and index_name not in frame.columns:
+        frame = frame.reset_index(names=index_name)
+    frame = frame.set_axis(pd.RangeIndex(len(frame))).rename(columns=str)
+    if frame.empty or frame.columns.has_duplicates:
+        raise InputError("expected some rows, and a name of its own for each column.")
+    return Table(frame, place="row")
+
+
+def _adopt_names(recording: Recording, known: list[str]) -> None:
+    """Spell each variable as the first recording did."""
+    for signals in (recording.motors, recording.sensors):
+        for name in list(signals):
+            signals[find_name(name, known) or name] = signals.pop(name)
+
+
+def _add_periods(recording: Recording, selection: Selection, known: dict[str, Variable]) -> None:
+    sensors = recording.sensors
+    angles = set()
+    for angle in selection.angles:
+        named = find_name(angle, sensors)
+        matches = [named] if named else [name for name in sensors if is_within(name, angle)]
+        if not matches:
+            raise InputError(f"the angle '{angle}' is not a sensor. {suggest(angle, sensors)}")
+        angles.update(matches)
+    for name, signal in sensors.items():
+        sensors[name] = with_period(name, signal, name in angles)
+        if name in known and (known[name].period or 0) > (sensors[name].period or 0):
+            sensors[name] = replace(signal, period=known[name].period, unit=known[name].unit)
+        if sensors[name].period and not signal.period and name not in angles:
+            recording.notes.append(f"{name} wraps, with a period of {sensors[name].period:.6g}.")
+
+
+def _describe(signals: dict[str, Signal], role: Literal["motor", "sensor"]) -> dict[str, Variable]:
+    return {name: Variable(name, role, s.unit, period=s.period) for name, s in signals.items()}
+
+
+def _in_one_time_unit(pieces: list[Rows], names: list[str], notes: list[str]) -> list[Rows]:
+    """Bare time columns whose steps differ about a thousandfold are in different units."""
+    steps = np.array([typical_step(piece.times) for piece in pieces])
+    scales = 1000 ** np.floor(np.log10(steps / steps.min()) / 3 + 0.2)
+    if rescaled := [Path(name).name for name, s in zip(names, scales, strict=True) if s > 1]:
+        notes.append(f"Times were taken to be in a finer unit in {', '.join(rescaled)}.")
+    return [replace(p, times=p.times / s) for p, s in zip(pieces, scales, strict=True)]
+
+
+def _join(pieces: list[Rows], schema: Schema) -> Trace:
+    ends = np.cumsum([len(piece.times) for piece in pieces])
+    values = np.empty((ends[-1], len(schema.variables)), order="F")
+    variables = []
+    for place, variable in enumerate(schema.variables):
+        column = values[:, place]
+        # A command's field is absent from a bag only where it never varied, and so stayed 0.
+        absent = 0.0 if variable.role == "motor" else np.nan
+        for piece, end in zip(pieces, ends, strict=True):
+            column[end - len(piece.times) : end] = piece.columns.pop(variable.name, absent)
+        low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+        if variable.role == "motor" and low <= high:
+            variable = replace(variable, bounds=(low, high))
+        elif (low, high) == (0, 1) and not np.any((column > 0) & (column < 1)):
+            variable = replace(variable, values=(0.0, 1.0))
+        variables.append(variable)
+    starts = np.concatenate([piece.starts for piece in pieces])
+    starts[ends[:-1]], starts[0] = True, False
+    return Trace(
+        Schema(tuple(variables[: len(schema.motors)]), tuple(variables[len(schema.motors) :])),
+        np.concatenate([piece.times for piece in pieces]),
+        np.cumsum(starts),
+        np.concatenate([piece.overridden for piece in pieces]),
+        values,
+    )

@@ -1,0 +1,129 @@
+"""From a table's columns to a recording: its time, its segments and its variables."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.errors import InputError
+from qual_learner.storage.cells import (
+    is_numeric,
+    parse_moments,
+    read_numbers,
+    read_times,
+    seconds_in_unit,
+)
+from qual_learner.storage.clocks import order_rows, unbroken_time_line
+from qual_learner.storage.recording import (
+    Recording,
+    Selection,
+    Signal,
+    find_name,
+    fold,
+    split_unit,
+    unknown_name,
+)
+from qual_learner.storage.selection import choose
+from qual_learner.storage.table_file import Table
+
+_SURELY_TIME = re.compile(r"[%_]*(time|time_?stamp|date_?time)(_?[mμun]?s(ec(ond)?s?)?)?")
+_PERHAPS_TIME = re.compile(r".*(time|stamp|elapsed|date).*|t|t_\w+|m?s|secs?|seconds|millis|micros")
+_SEGMENT_COLUMNS = ("segment", "episode")
+
+
+def table_to_recording(name: str, table: Table, selection: Selection) -> Recording:
+    """Choose a table's variables, and put its rows in order unless the reading is causal."""
+    notes: list[str] = []
+    table = _drop_wordy_rows(table, notes)
+    named = {find_name(n, table.frame.columns) for n in selection.motors + selection.sensors}
+    free = [column for column in table.frame.columns if column not in named]
+    time_column = _find_time_column(table, free, selection.time)
+    segment_column = next(filter(None, (find_name(n, free) for n in _SEGMENT_COLUMNS)), None)
+    override_column = find_name("override", free) if segment_column else None
+
+    times, unit = np.arange(len(table.frame), dtype=float), "rows"
+    if time_column:
+        times, unit = read_times(table, time_column)
+    starts = _find_segment_starts(table, segment_column)
+    order: Ints | slice = slice(None)
+    if not selection.causal and not override_column:
+        order = order_rows(times, starts)
+    times, breaks = unbroken_time_line(times[order], starts[order])
+
+    def read(column: str) -> Signal:
+        return Signal(times, read_numbers(table, column)[order], split_unit(column)[1])
+
+    offered = [c for c in table.frame if c not in (time_column, segment_column, override_column)]
+    wordy = [c for c in offered if c not in named and not is_numeric(table.frame[c])]
+    if wordy and not selection.sensors:
+        notes.append(f"Left out, as not numbers: {', '.join(wordy)}.")
+    motors, sensors = choose(selection, [c for c in offered if c not in wordy], read, notes)
+    recording = Recording(name, motors, sensors, unit, times, breaks, notes=notes)
+    if override_column:  # a run's own trace, whose times are seconds
+        return replace(recording, overridden=_are_filled(table, override_column), time_unit="s")
+    return recording
+
+
+def _drop_wordy_rows(table: Table, notes: list[str]) -> Table:
+    """Leave out empty rows, repeated headers, comments and a last row of totals."""
+    frame = table.frame
+    first = frame.iloc[:, 0]
+    if is_numeric_dtype(first):
+        doubtful = frame[first.isna()] if first.hasnans else frame.iloc[:0]
+    else:
+        doubtful = frame[~first.astype("string").str.match(r"\s*[-+−.,]?\d", na=False)]
+    numbers = doubtful.apply(lambda cells: cells.astype("string").str.match(r"\s*[-+−.,]?\d"))
+    dropped = doubtful.index[~numbers.fillna(False).any(axis=1).to_numpy(dtype=bool)]
+    if not is_numeric_dtype(first) and len(doubtful):
+        remark = r"\s*(#|//|(grand )?(total|sum|mean|average)s?\b)"
+        remarks = doubtful.iloc[:, 0].astype("string").str.match(remark, case=False, na=False)
+        dropped = dropped.union(doubtful.index[remarks.to_numpy(dtype=bool)])
+    if len(worded := frame.loc[dropped].dropna(how="all")):
+        notes.append(
+            f"Skipped {len(worded):,} rows of text, the first at {table.place} {worded.index[0]}."
+        )
+    if len(dropped) == len(frame):
+        raise InputError("it has no rows of numbers.")
+    return replace(table, frame=frame.drop(dropped)) if len(dropped) else table
+
+
+def _find_time_column(table: Table, columns: list[str], wanted: str) -> str | None:
+    if wanted:
+        if found := find_name(wanted, columns):
+            return found
+        raise unknown_name(wanted, columns)
+    filled = [column for column in columns if table.frame[column].iloc[:1000].notna().any()]
+    for column in filled:
+        if _SURELY_TIME.fullmatch(fold(split_unit(column)[0])):
+            return column
+    start = replace(table, frame=table.frame.iloc[:200])
+    for place, column in enumerate(filled):
+        cells = start.frame[column]
+        if is_numeric(cells):
+            hinted = _PERHAPS_TIME.fullmatch(fold(split_unit(column)[0]))
+            if hinted or (place == 0 and split_unit(column)[1] and seconds_in_unit(column)):
+                steps = np.diff(read_numbers(start, column))
+                if np.sum(steps > 0) > 5 * np.sum(steps < 0) and np.mean(steps > 0) > 0.05:
+                    return column
+        elif cells.astype("string").str.contains(r"\d:\d\d", na=False).mean() > 0.5 and (
+            parse_moments(cells).count() == cells.count()
+        ):
+            return column
+    return None
+
+
+def _find_segment_starts(table: Table, column: str | None) -> Bools:
+    starts = np.zeros(len(table.frame), dtype=bool)
+    if column:
+        labels: Floats = pd.factorize(table.frame[column].ffill())[0]
+        starts[1:] = labels[1:] != labels[:-1]
+    return starts
+
+
+def _are_filled(table: Table, column: str) -> Bools:
+    cells = table.frame[column]
+    filled: Bools = (cells.notna() & ~cells.isin(["", 0, "0", "false", "False"])).to_numpy()
+    return filled
