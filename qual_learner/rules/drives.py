@@ -55,12 +55,12 @@ class Drive:
             if np.count_nonzero(idle) >= 30 and np.nanstd(command[idle]) > 0.1 * motor.span:
                 alone = idle
         drive = cls(events, response, motor, sensor, command, {})
-        return drive.remeasured(dict.fromkeys(_SIDES, alone))
+        return drive.remeasured(alone)
 
-    def remeasured(self, usable: dict[int, Bools]) -> "Drive":
+    def remeasured(self, usable: Bools) -> "Drive":
         edges, sensor, runs = {}, self.sensor, self.events.experience.runs
         for side in _SIDES:
-            direction, free = side * self.response.sign, usable[side]
+            direction, free = side * self.response.sign, usable
             if not (sensor.level or sensor.wraps):  # the end of its range may be a stop
                 end = max(direction * limit for limit in sensor.limits)
                 clear = direction * sensor.values < end - 7 * sensor.noise - 0.005 * sensor.span
@@ -94,10 +94,10 @@ class Drive:
         margin = min(2 * self.sensor.floor / edge.gain, room / 2) if self.sensor.noise else 0.0
         return side * self.command >= start + margin
 
-    def mark_stops(self, spaces: Spaces) -> Spaces:
+    def mark_stops(self, spaces: Spaces, allowed: Bools | bool = True) -> Spaces:
         runs, half = self.events.experience.runs, self.sensor.window // 2
         for side in self.edges:
-            driven, direction = self.driven(side), side * self.response.sign
+            driven, direction = self.driven(side) & allowed, side * self.response.sign
             held = sustained(driven, half + 1, half, runs)
             place = find_stop(self.sensor, direction, held, self.command / self.motor.span)
             if place and not spaces.of_kind(self.sensor.name, STOPS[direction]):
@@ -114,10 +114,12 @@ class Drive:
             draft = self._in_context(self._draft(side, spaces), context)
             if set(draft.context) - {self.sensor.name}:
                 # Rows in which something else held the sensor back said nothing of the edge.
-                allowed = draft.favourable[draft.cells_of(np.arange(len(self.command)))]
-                again = self.remeasured(dict.fromkeys(_SIDES, allowed))
+                others = tuple(name for name in draft.context if name != self.sensor.name)
+                allowed = _allowed_rows(draft, others)
+                again = self.remeasured(sustained(allowed, 2, 1, self.events.experience.runs))
                 if side in again.edges:
-                    draft = again._in_context(again._draft(side, spaces), context)
+                    stopped = again.mark_stops(spaces, allowed)
+                    draft = again._in_context(again._draft(side, stopped), context)
             if draft.reliability >= self.events.settings.least_reliability:
                 drafts.append(draft)
                 spaces = draft.spaces
@@ -193,3 +195,11 @@ class Drive:
             draft = replace(draft, context=(name,)).noting("landmark", name)
         sensors = [n for n in context if self.events.experience.signals[n].variable.role != "motor"]
         return extend_context(add_interlock(draft, sensors), context)
+
+
+def _allowed_rows(draft: Draft, context: tuple[str, ...]) -> Bools:
+    """Find all the rows, trials or not, in which this part of the context is favourable."""
+    part = replace(draft, context=context)
+    allowed = np.zeros(len(part.favourable), dtype=bool)
+    allowed[part.cells_of(draft.expected.rows)] = True
+    return allowed[part.cells_of(np.arange(len(draft.events.experience.runs)))]

@@ -46,6 +46,23 @@ def add_touch(draft: Draft, candidates: Iterable[str]) -> Draft:
     return draft
 
 
+def confine(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Keep a contact's rule to the interval of another contact in which it was seen to work.
+
+    Two bodies are seldom level on one axis while they miss on the other, so the
+    failures that would call for this context may be too few to notice.
+    """
+    successes = draft.trials.rows[draft.trials.outcomes]
+    for name in candidates:
+        space, room = draft.spaces[name], draft.events.settings.most_context - len(draft.context)
+        if room and name not in draft.context and draft.spaces.of_kind(name, "contact"):
+            codes = space.encode(draft.events.experience.signals[name].values[successes])
+            shares = np.bincount(codes[codes >= 0], minlength=len(space)) / len(codes)
+            if shares[::2].max() > 0.8:
+                draft = replace(draft, context=(*draft.context, name)).noting("context", name)
+    return draft
+
+
 def add_interlock(draft: Draft, candidates: Iterable[str]) -> Draft:
     """Find a threshold of another variable, on one side of which the rule fails outright."""
     trials = draft.expected if draft.context else draft.trials

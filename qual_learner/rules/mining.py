@@ -9,7 +9,7 @@ from qual_learner.core.rule_model import Condition, Doubt
 from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.drives import STOPS, Drive
 from qual_learner.rules.entropy_landmarks import refine_cause, refine_context
-from qual_learner.rules.gates import add_contacts, add_touch
+from qual_learner.rules.gates import add_contacts, add_touch, confine
 from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.pruning import is_sound, needs_contact, prune, stratify
 from qual_learner.rules.responses import find_responses
@@ -124,7 +124,7 @@ class Miner:
             strata, landmarks = self.strata, len(self.spaces.landmarks)
             for claim in self._proposals(strata):
                 self._try(claim, strata)
-            self.drafts = prune(self.drafts)
+            self.drafts = prune(self.drafts, self.motors, self.spaces)
             if self.strata == strata and len(self.spaces.landmarks) == landmarks:
                 return
 
@@ -197,7 +197,7 @@ class Miner:
                 known += [claim.effect.variable] * bool(own)
             draft = extend_context(draft, dict.fromkeys(known))
             if is_sound(draft) and needs_contact(draft):
-                draft = add_touch(draft, self.sensors)
+                draft = confine(add_touch(draft, self.sensors), known)
         else:
             draft = self._refine_by_entropy(self._reversed_if_better(draft))
         if is_sound(draft):

@@ -57,22 +57,35 @@ def needs_contact(draft: Draft) -> list[str]:
     return needed
 
 
-def prune(drafts: list[Draft]) -> list[Draft]:
+def prune(drafts: list[Draft], motors: Iterable[str], spaces: Spaces) -> list[Draft]:
     """Drop the rules that say nothing that the others don't."""
     if drafts and drafts[0].events.settings.every_step:
         return _without_echoes(drafts)
-    return _without_shortcuts(drafts)
+    kept = _without_shortcuts(drafts)
+    # Pruning may move a variable up, and so leave some of its rules pointing back down.
+    strata = stratify(motors, kept, spaces)
+    upward = [
+        draft
+        for draft in drafts
+        if draft.claim.reversed
+        or strata.get(_pair(draft)[0], len(strata)) <= strata.get(_pair(draft)[1], len(strata))
+    ]
+    return _without_shortcuts(upward)
 
 
 def _without_shortcuts(drafts: list[Draft]) -> list[Draft]:
     """The paper's transitivity: E1 ⇒ E2 and E2 ⇒ E3 make E1 ⇒ E3 redundant."""
-    kept = sorted(drafts, key=lambda draft: (draft.trials.chance, -draft.entropy))
+    at_once = {(d.claim.cause, d.claim.effect) for d in drafts if d.claim.kind == "functional"}
+    kept = [
+        draft
+        for draft in sorted(drafts, key=lambda draft: draft.trials.chance)
+        if draft.claim.kind == "functional"
+        or (draft.claim.cause, draft.claim.effect) not in at_once
+    ]
     for draft in list(kept):
         links = {(d.claim.cause, d.claim.effect) for d in kept if d is not draft}
         cause, effect = draft.claim.cause, draft.claim.effect
-        if (cause, effect) in links or any(
-            first == cause and (middle, effect) in links for first, middle in links
-        ):
+        if any(first == cause and (middle, effect) in links for first, middle in links):
             kept.remove(draft)
     return [draft for draft in drafts if draft in kept]
 

@@ -82,14 +82,16 @@ def _stalled(sensor: Signal, values: Floats, driven: Bools) -> Ints | None:
     place = np.median(values[still & (np.abs(values - place) <= reach)])
     there = np.abs(values - place) <= reach
     held = np.flatnonzero(still & there)
-    beyond = np.count_nonzero(values > place + 2 * reach + 0.01 * sensor.span)
-    if len(held) < 5 + sensor.window or beyond > len(values) / 2000:
+    beyond = np.count_nonzero(values > place + 2 * reach)
+    if len(held) < 5 + sensor.window or beyond > len(held) / 20:
         return None
     known = driven & ~np.isnan(sensor.rate)
     elsewhere = values < place - reach
     disobeys = (np.count_nonzero(still & elsewhere) + 1) / (np.count_nonzero(known & elsewhere) + 2)
     visits = count_visits(held, _away(sensor, values, place))
-    convincing = disobeys**visits < 0.02 and (visits > 1 or len(held) >= 15 + sensor.window)
+    # The first visit only says where to look.
+    convincing = disobeys ** max(visits - 1, 1) < 0.02
+    convincing &= visits > 1 or len(held) >= 15 + sensor.window
     return held if convincing and len(held) >= np.count_nonzero(known & there) / 2 else None
 
 
