@@ -12,7 +12,6 @@ import numpy as np
 from qual_learner.control.guard import Guard
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Command, Pose, Scene, Step
-from qual_learner.perception.variables import perceive
 from qual_learner.sim.stand_in import Flaws, StandInBase
 
 Policy = Callable[[Scene], tuple[float, ...]]
@@ -142,8 +141,8 @@ class Rig:
         self.guard.see(scene, self.now)
         command = Command(scene.tick, self.policy(scene))
         arrival = max(self.now, self.links.commands_held_until)
-        self._deliver("command", arrival, partial(self._obey, scene, command))
+        self._deliver("command", arrival, partial(self._obey, command))
 
-    def _obey(self, scene: Scene, command: Command) -> None:
-        if step := self.guard.obey(perceive(self._robot, scene), command, self.now):
+    def _obey(self, command: Command) -> None:
+        if step := self.guard.obey(command, self.now):
             self.steps.append(step)

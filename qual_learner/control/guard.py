@@ -4,8 +4,10 @@ It is told the time, and reads no clock itself. A command is good only until `ti
 the scene that it answers was due, so silence anywhere upstream ends in a stop.
 """
 
+import cmath
 import math
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Literal
 
 from qual_learner.control import nudge
@@ -15,6 +17,7 @@ from qual_learner.control.pose_watch import PoseWatch, seen_from
 from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
+from qual_learner.perception.variables import perceive
 
 State = Literal["disarmed", "nudging", "driving", "fault"]
 
@@ -32,20 +35,22 @@ class Guard:
         dropped: The number of commands that came too late.
     """
 
-    def __init__(self, robot: Robot, first_segment: int = 0) -> None:
-        self.driver = Driver(robot, first_segment, real_time=True)
+    def __init__(self, robot: Robot) -> None:
+        self.driver = Driver(robot, real_time=True)
         if not (robot.base and robot.guard and robot.guard.fence and self.driver.fence):
             raise InputError(
                 f"{robot.name}: a physical robot needs a `base` section and `guard.fence`. "
                 "`qual_learner calibrate` measures the fence from a camera view."
             )
-        self._robot, self._base, self._limits = robot, robot.base, robot.guard
+        self._robot, self.base, self.limits = robot, robot.base, robot.guard
         self._fence = self.driver.fence
         self._clock = RemoteClock()
         self._watch = self._new_watch()
         self._origin = Pose(0.0, 0.0)
-        self._placed = not self._limits.centred
-        self._waiting: dict[int, tuple[Scene, float]] = {}
+        self._placed = not self.limits.centred
+        self._waiting: dict[int, tuple[Scene, Observation, float]] = {}
+        self._newest_tick = -1
+        self._has_driven = False
         self._scene_due = self._answered_due = self._scene_came = -math.inf
         self._driving_from = math.inf
         self._nudge: Generator[Motors, nudge.Sample, nudge.Verdict] | None = None
@@ -59,8 +64,16 @@ class Guard:
     def armed(self) -> bool:
         return self.state in ("nudging", "driving")
 
+    def fence_corners(self) -> list[tuple[float, float]]:
+        """In the poses' own frame; none while a centred fence has yet to be laid."""
+        left, bottom, right, top = self.limits.fence or (0.0,) * 4
+        corners = left + 1j * bottom, right + 1j * bottom, right + 1j * top, left + 1j * top
+        shift, turn = complex(*self._origin[:2]), cmath.rect(1, self._origin.heading)
+        placed = [shift + turn * corner for corner in corners if self._placed]
+        return [(corner.real, corner.imag) for corner in placed]
+
     def hears_scenes(self, now: float) -> bool:
-        return now - self._scene_due <= self._limits.timeout
+        return now - self._scene_due <= self.limits.timeout
 
     def problems(self, now: float) -> list[str]:
         """What stands in the way of arming, each with its mend."""
@@ -71,9 +84,9 @@ class Guard:
             for name in self._robot.objects
             if now - self._watch.seen_at.get(name, -math.inf) > _RECENTLY
         ]
-        if now - self._answered_due > self._limits.timeout:
+        if now - self._answered_due > self.limits.timeout:
             problems.append("No fresh commands arrive. Check that perception and explorer run.")
-        if self._limits.centred and self._placed and self._watch.jumped:
+        if self.limits.centred and self._placed and self._watch.jumped:
             problems.append(
                 "The odometry jumped, so the fence is lost. Put the robot in the middle of its "
                 "space, and call the service `recentre`."
@@ -96,17 +109,17 @@ class Guard:
         self._heading_checked &= not self._watch.jumped
         self._watch.jumped = False
         self._checking_heading = not self._within(nudge.DRIVE)
-        self._nudge = nudge.nudge(self._robot, self._base, self._checking_heading)
+        self._nudge = nudge.nudge(self._robot, self.base, self._checking_heading)
         next(self._nudge)
         self.state, self.reason = "nudging", "Checking the wheels, the marker and the latency."
         return []
 
-    def recentre(self) -> bool:
-        """Lay a centred fence anew at the next arming. Refused while armed."""
-        if self.armed or not self._limits.centred:
-            return False
+    def recentre(self) -> list[str]:
+        """Lay a centred fence anew at the next arming; or return why not."""
+        if self.armed or not self.limits.centred:
+            return ["Only a disarmed robot whose fence is `centred` can be recentred."]
         self._origin, self._placed, self._watch = Pose(0.0, 0.0), False, self._new_watch()
-        return True
+        return []
 
     def disarm(self, reason: str) -> None:
         self.driver.stop()
@@ -120,7 +133,7 @@ class Guard:
 
     def watch(self, now: float) -> None:
         """Keep the deadlines. Call this often."""
-        timeout = self._limits.timeout
+        timeout = self.limits.timeout
         if not self.armed or now - self._answered_due <= timeout:
             return
         if self._waiting and now - self._scene_due < timeout - self._robot.step / 2:
@@ -138,14 +151,16 @@ class Guard:
         elif due <= self._scene_due - self._robot.step:
             self.fault("The poses' clock went backwards.")
         elapsed, self._scene_came, self._scene_due = now - self._scene_came, now, due
+        observation = perceive(self._robot, scene)
         scene = seen_from(self._origin, scene)
-        pose = scene.poses.get(self._base.object)
+        pose = scene.poses.get(self.base.object)
         if self.state != "driving":
             self._fence.see(scene)
         elif pose is None:
             self.driver.stop()
             self._driving_from = due  # answers to earlier scenes must not start it again
-        self._waiting[scene.tick] = scene, due
+        self._waiting[scene.tick] = scene, observation, due
+        self._newest_tick = scene.tick
         if len(self._waiting) > _MOST_WAITING:
             del self._waiting[next(iter(self._waiting))]
 
@@ -161,16 +176,23 @@ class Guard:
         elif self._nudge:
             self.fault("The robot went out of sight during the nudge.")
 
-    def obey(self, observation: Observation, command: Command, now: float) -> Step | None:
+    def is_early(self, command: Command) -> bool:
+        """Whether a command has overtaken its scene."""
+        return command.tick > self._newest_tick
+
+    def obey(self, command: Command, now: float) -> Step | None:
         """Drive by a command if the robot may, and return the step if it did."""
         self.watch(now)
-        scene, due = self._waiting.pop(command.tick, (None, -math.inf))
-        if scene is None or now - due > self._limits.timeout or due < self._answered_due:
+        waiting = self._waiting.pop(command.tick, None)
+        if waiting is None or waiting[2] < max(now - self.limits.timeout, self._answered_due):
             self.dropped += 1
             return None
+        scene, observation, due = waiting
         self._answered_due = due
         if self.state != "driving" or due < self._driving_from:
             return None
+        if not self._has_driven:  # the run may have had an earlier driver, before a battery swap
+            observation, self._has_driven = replace(observation, reset=True), True
         step = self.driver.drive(scene, observation, command)
         self.reason = step.override
         if step.override == BAD_COMMAND:
@@ -195,7 +217,7 @@ class Guard:
                 return
             self._heading_checked |= self._checking_heading
             self.latency = verdict.latency
-            self._fence.latency = max(self._limits.latency, _LATENCY_MARGIN * verdict.latency)
+            self._fence.latency = max(self.limits.latency, _LATENCY_MARGIN * verdict.latency)
             self.state, self.reason, self._nudge = "driving", "", None
             self._driving_from = sample.due
 
@@ -216,5 +238,5 @@ class Guard:
         return next((hazard.name for hazard in hazards), "")
 
     def _new_watch(self) -> PoseWatch:
-        limits = self._limits
-        return PoseWatch(self._base.object, self._fence, limits.pose_error, limits.timeout)
+        limits = self.limits
+        return PoseWatch(self.base.object, self._fence, limits.pose_error, limits.timeout)

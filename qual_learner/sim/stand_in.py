@@ -9,6 +9,8 @@ import numpy as np
 from qual_learner.core.base import Base
 from qual_learner.core.steps import Pose
 
+ARENA = 2.6, 1.8  # m between the corner markers' centres
+
 _LONGEST_SLICE = 0.025  # s
 
 

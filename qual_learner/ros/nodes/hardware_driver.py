@@ -1,0 +1,218 @@
+"""The only node that commands a physical base. It starts disarmed, and never arms itself.
+
+It needs only rclpy, the messages, NumPy and YAML, so that it can run on the robot.
+"""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import Odometry
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from std_msgs.msg import Bool
+
+from qual_learner.control.clock import RemoteClock
+from qual_learner.control.guard import Guard
+from qual_learner.core.steps import Command, Scene
+from qual_learner.ros import preflight, topics
+from qual_learner.ros.base_link import BaseLink
+from qual_learner.ros.deadman import Deadman
+from qual_learner.ros.guard_interface import guard_status, serve
+from qual_learner.ros.node import GraphNode, run_node
+
+_WATCH_PERIOD = 0.02  # s
+_INSPECT_PERIOD = 0.2  # s, while armed; once a second otherwise
+_REPEAT_STOP = 0.1  # s
+_QUIET_AFTER = 2.0  # s disarmed; then a joystick may have the base
+_DISCOVERY = 3.0  # s before a missing topic is worth a message
+_NO_DEADMAN = "The deadman has died. Restart the driver."
+_SAME_FINDING = 32  # characters; figures further on may waver
+
+
+class HardwareDriverNode(GraphNode):
+    def __init__(self) -> None:
+        super().__init__("hardware_driver")
+        self._guard = guard = Guard(self.robot)
+        base = guard.base
+        self._link = BaseLink(self, base.topic, base.stamped, base.frame)
+        self._topic = self._link.publisher.topic_name
+        self._deadman = Deadman(self.get_namespace(), self._topic, base, guard.limits.timeout)
+        self._base_clock = RemoteClock()
+        self._scene_skew = 0.0
+        self._early: Command | None = None  # two topics keep no order between them
+        self._stop_held = False
+        self._has_deadman = True
+        self._sent = guard.driver.rest
+        self._began = self._sent_at = self._active_at = self._inspected_at = time.monotonic()
+        self._listeners = 0
+        self._told = guard.state
+        self._findings: list[str] = []
+        self._blocked = True
+
+        self._send = self.sender(topics.STEP)
+        self.listen(topics.SCENE, self._see)
+        self.listen(topics.COMMAND, self._obey)
+        self.create_subscription(Odometry, base.odometry, self._read_clock, qos_profile_sensor_data)
+        # No one QoS hears every publisher, misses nothing, and learns of a stop that is latched.
+        for qos in (qos_profile_sensor_data, QoSProfile(depth=10), topics.LATCHED):
+            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            self.create_subscription(
+                Bool, guard.limits.stop_topic, self._hear_stop, qos, event_callbacks=quiet
+            )
+        serve(self, "arm", self._arm)
+        serve(self, "disarm", self._disarm)
+        serve(self, "stop", self._stop)
+        serve(self, "recentre", guard.recentre)
+        # Neither a simulated clock nor one that is set back may hold the watchdog up.
+        self.create_timer(_WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def diagnose(self) -> list[DiagnosticStatus]:
+        guard, findings = self._guard, self._findings
+        level = DiagnosticStatus.WARN if findings else DiagnosticStatus.OK
+        return [
+            guard_status(
+                self,
+                guard.state,
+                guard.reason,
+                latency=f"{guard.latency:.3f}",
+                late_commands=guard.dropped,
+                fence=" ".join(f"{x:.3f} {y:.3f}" for x, y in guard.fence_corners()),
+            ),
+            self.status(
+                "preflight",
+                DiagnosticStatus.ERROR if self._blocked else level,
+                " ".join(findings) or ("starting" if self._blocked else "ready"),
+            ),
+        ]
+
+    def close(self) -> None:
+        self._guard.disarm("The driver has ended.")
+        self._link.stop_for(0.2)
+        self._deadman.feed(False, self._link.skew)
+        self._deadman.dismiss()
+
+    def _see(self, scene: Scene) -> None:
+        self._scene_skew = scene.time - time.time()
+        self._guard.see(scene, time.monotonic())
+        self._act()
+        if self._early and self._early.tick == scene.tick:
+            self._obey(self._early)
+
+    def _obey(self, command: Command) -> None:
+        self._early = command if self._guard.is_early(command) else None
+        if not self._early:
+            step = self._guard.obey(command, time.monotonic())
+            self._act(repeat=step is not None)
+            if step:
+                self._send(step)
+
+    def _watch(self) -> None:
+        guard, now = self._guard, time.monotonic()
+        guard.watch(now)
+        listeners, before = self._link.publisher.get_subscription_count(), self._listeners
+        if (
+            guard.state != "disarmed" or listeners > before
+        ):  # an earlier driver may have been killed
+            self._active_at = now
+        self._listeners = listeners
+        in_charge = now - self._active_at < _QUIET_AFTER
+        self._has_deadman = self._deadman.feed(in_charge, self._link.skew)
+        if not self._has_deadman:
+            guard.fault(_NO_DEADMAN)
+        self._act(repeat=in_charge and now - self._sent_at > _REPEAT_STOP)
+        if now - self._inspected_at > (_INSPECT_PERIOD if guard.armed else 1.0):
+            self._inspected_at = now
+            self._inspect(now)
+
+    def _act(self, repeat: bool = False) -> None:
+        """Give the base what the guard now wants, and only then talk about it."""
+        guard = self._guard
+        if repeat or guard.driver.output != self._sent:
+            self._sent, self._sent_at = guard.driver.output, time.monotonic()
+            self._link.send(*guard.base.twist(*self._sent))
+        if guard.state != self._told:
+            self._told = guard.state
+            if guard.state == "fault":
+                self.get_logger().error(f"Stopped until armed again. {guard.reason}")
+            else:
+                driving = f"The nudge passed, with a latency of {guard.latency:.2f} s."
+                self.get_logger().info(f"{guard.state.capitalize()}. {guard.reason or driving}")
+            self.publish_diagnostics()
+
+    def _problems(self, now: float) -> list[str]:
+        guard = self._guard
+        problems = [
+            *preflight.input_problems(self, self.robot),
+            *preflight.base_problems(self, guard.base, self._topic),
+            *preflight.rival_problems(self, guard.base, self._topic),
+            *guard.problems(now),
+        ]
+        if not self._has_deadman:
+            problems.append(_NO_DEADMAN)
+        if self._stop_held:
+            topic = self.resolve_topic_name(guard.limits.stop_topic)
+            problems.append(f"The emergency stop is held. Publish false on {topic} to release it.")
+        return problems
+
+    def _inspect(self, now: float) -> None:
+        guard = self._guard
+        if guard.armed:
+            if rival := next(preflight.rival_problems(self, guard.base, self._topic), ""):
+                guard.fault(rival)
+            elif not self._listeners:
+                guard.fault(f"The base no longer subscribes to {self._topic}.")
+            self._act()
+            return
+        problems = self._problems(now)
+        if problems and now - self._began < _DISCOVERY:
+            return
+        findings = [
+            *problems,
+            *preflight.skew_warning("the base's", self._link.skew),
+            *preflight.skew_warning("the poses'", self._scene_skew * guard.hears_scenes(now)),
+        ]
+        for finding in findings:
+            if not any(told.startswith(finding[:_SAME_FINDING]) for told in self._findings):
+                self.get_logger().warning(f"Preflight: {finding}")
+        if self._blocked and not problems:
+            service = self.resolve_service_name("arm")
+            self.get_logger().info(
+                f"Ready. To arm: ros2 service call {service} std_srvs/srv/Trigger"
+            )
+        self._findings, self._blocked = findings, bool(problems)
+
+    def _arm(self) -> list[str]:
+        if self._guard.armed:
+            return []
+        problems = self._problems(time.monotonic()) or self._guard.arm(time.monotonic())
+        if not problems:
+            self._findings, self._blocked = [], False
+        self._watch()
+        return problems
+
+    def _disarm(self) -> list[str]:
+        self._guard.disarm("The service `disarm` was called.")
+        self._act()
+        return []
+
+    def _stop(self) -> list[str]:
+        self._guard.fault("Emergency stop: the service `stop` was called.")
+        self._act()
+        return []
+
+    def _hear_stop(self, message: Bool) -> None:
+        self._stop_held = message.data
+        if message.data:
+            self._guard.fault(f"Emergency stop, on the topic {self._guard.limits.stop_topic}.")
+            self._act()
+
+    def _read_clock(self, odometry: Odometry) -> None:
+        if stamp := odometry.header.stamp.sec + odometry.header.stamp.nanosec / 1e9:
+            self._base_clock.hear(stamp, time.time())
+            self._base_clock.forget()
+            self._link.skew = -self._base_clock.offset
+
+
+def main() -> int:
+    return run_node(HardwareDriverNode)
