@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from qual_learner.core.rule_model import Condition, ContextRow, Doubt, Landmark, Rule, RuleModel
+from qual_learner.core.rule_model import (
+    Condition,
+    ContextRow,
+    Doubt,
+    Landmark,
+    Relation,
+    Rule,
+    RuleModel,
+)
 from qual_learner.core.tree_model import Extent
 from qual_learner.core.variables import Schema
 
@@ -15,13 +23,21 @@ _MOST_CASES_LISTED = 2
 _MOVING = {1: "is rising", -1: "is falling", 0: "is still"}
 _MOVES = {1: "rises", -1: "falls", 0: "stops"}
 _LEVEL = {1: "is positive", -1: "is negative", 0: "is at rest"}
-_SIGNS = {"+": "rises", "-": "falls", "0": "stays"}
+_SIGNS = {"+": "rise", "-": "fall", "0": "stay"}
+_MOST_STILL_LISTED = 2
 
 
 def listing(items: Iterable[str], joiner: str = "and") -> str:
     """Join as "a, b and c"."""
     *most, last = list(items) or [""]
     return f"{', '.join(most)} {joiner} {last}" if most else last
+
+
+def abridged(names: Sequence[str], most: int | None) -> tuple[str, ...]:
+    """The first few names, and how many others there are."""
+    if most is None or len(names) <= most + 1:
+        return tuple(names)
+    return (*names[:most], f"{len(names) - most} others")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -106,13 +122,16 @@ class Wording:
         return f"{self.rule(rule)}: {self.support(rule)}."
 
     def context(self, rule: Rule) -> str:
-        """Say where a rule holds, or where it fails, whichever is shorter. Empty if everywhere."""
+        """Say where a rule holds, or where it fails, whichever is simpler. Empty if everywhere."""
         holding = [row for row in rule.table if is_favourable(rule, row)]
         failing = [row for row in rule.table if not is_favourable(rule, row)]
         if not holding or not failing:
             return ""
         unless, provided = self._cases(failing, holding), self._cases(holding, failing)
-        return min(f"unless {unless}", f"provided {provided}", key=len)
+        if (unless.count(" or "), len(failing)) < (provided.count(" or "), len(holding)):
+            return f"unless {unless}"
+        is_only_at_a_point = len(failing) == 1 and all(each.at for each in failing[0].conditions)
+        return f"unless {unless}" if is_only_at_a_point else f"provided {provided}"
 
     def landmark(self, landmark: Landmark) -> str:
         name, place = landmark.variable, self.quantity(landmark.variable, landmark.value)
@@ -145,11 +164,35 @@ class Wording:
             return f"{low} < {name} < {high}"
         return f"{name} > {low}" if low else f"{name} < {high}" if high else f"any {name}"
 
-    def behaviour(self, sensors: Sequence[str], directions: str) -> str:
-        """A tree's prediction: "bd falls and ba rises"."""
-        claims = zip(sensors, directions, strict=True)
-        moves = (f"{name} {_SIGNS[sign]}" for name, sign in claims if sign in _SIGNS)
-        return listing(moves) or "no claim"
+    def behaviour(self, sensors: Sequence[str], directions: str, most: int | None = None) -> str:
+        """A tree's prediction: "bd falls and ba rises". Many still sensors go unsaid."""
+        groups: dict[str, list[str]] = {}
+        for name, sign in zip(sensors, directions, strict=True):
+            if sign in _SIGNS:
+                groups.setdefault(sign, []).append(name)
+        if len(still := groups.get("0", ())) > _MOST_STILL_LISTED:
+            if len(groups) == 1:
+                return (
+                    "nothing moves" if len(still) == len(sensors) else f"{len(still)} sensors stay"
+                )
+            del groups["0"]
+        clauses = [
+            f"{listing(abridged(names, most))} {_SIGNS[sign]}{'s' * (len(names) == 1)}"
+            for sign, names in groups.items()
+        ]
+        is_plain = all(len(names) == 1 for names in groups.values())
+        return (listing(clauses) if is_plain else ", and ".join(clauses)) or "no claim"
+
+    def relation(self, relation: Relation) -> str:
+        """ "c_x = h_x - b_x"."""
+        parts = [
+            (weight, f"{abs(weight):.2g} {name}".removeprefix("1 "))
+            for name, weight in zip(relation.terms, relation.weights, strict=True)
+        ]
+        if (offset := self.number(relation.variable, abs(relation.offset))) != "0":
+            parts.append((relation.offset, offset))
+        total = " ".join(f"{'-' if sign < 0 else '+'} {part}" for sign, part in parts)
+        return f"{relation.variable} = {total.removeprefix('+ ')}"
 
     @cached_property
     def _in_radians(self) -> set[str]:

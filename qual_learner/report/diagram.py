@@ -44,6 +44,12 @@ class Box:
     def top(self) -> float:
         return self.y - self.height / 2
 
+    @property
+    def rows(self) -> list[tuple[float, str]]:
+        """Each line, with the y of its middle."""
+        first = self.y - (len(self.lines) - 1) * LINE_HEIGHT / 2
+        return [(first + i * LINE_HEIGHT, line) for i, line in enumerate(self.lines)]
+
 
 @dataclass(frozen=True)
 class Label:

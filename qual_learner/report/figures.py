@@ -30,6 +30,7 @@ from qual_learner.report.palette import (
 
 _POINTS_PER_INCH = 72
 _LONGEST_AXIS_LABEL = 34
+_TO_BASELINE = 0.35 * FONT_SIZE
 _Z_95 = 1.96
 _STYLE = {
     "font.size": FONT_SIZE,
@@ -87,21 +88,14 @@ def diagram_figure(diagram: Diagram) -> Figure:
     fills, borders = zip(*(box_colours(box.colour) for box in boxes), strict=True)
     axes.add_collection(PatchCollection(outlines, facecolors=fills, edgecolors=borders, zorder=2))
     for box in boxes:
-        axes.text(
-            box.x,
-            box.y,
-            "\n".join(box.lines),
-            ha="center",
-            va="center_baseline" if len(box.lines) == 1 else "center",
-            linespacing=1.3,
-        )
+        for y, line in box.rows:
+            axes.text(box.x, y + _TO_BASELINE, line, ha="center")
     for label in diagram.labels:
         axes.text(
             label.x,
-            label.y,
+            label.y + _TO_BASELINE,
             label.text,
             ha="center" if label.centred else "left",
-            va="center_baseline",
             color=INK if label.heading else GREY,
             weight="bold" if label.heading else "normal",
         )
@@ -143,9 +137,9 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
 
 def curve_figures(model: Model) -> tuple[Figure, Figure]:
     """The size of the model, and how often it was surprised, against experience."""
-    sizes, surprises = Figure((4.4, 2.4)), Figure((4.4, 2.4))
-    draw_sizes(sizes.add_axes((0.12, 0.19, 0.83, 0.68)), model)
-    draw_surprises(surprises.add_axes((0.12, 0.19, 0.83, 0.68)), model)
+    sizes, surprises = Figure((3.8, 2.3)), Figure((3.8, 2.3))
+    draw_sizes(sizes.add_axes((0.13, 0.2, 0.8, 0.67)), model)
+    draw_surprises(surprises.add_axes((0.13, 0.2, 0.8, 0.67)), model)
     return sizes, surprises
 
 

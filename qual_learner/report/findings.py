@@ -4,12 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import median_low
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Rule
-from qual_learner.core.wording import Wording, counted, listing, percent
-from qual_learner.report.notation import landmark_range, leaves, region, words_for
+from qual_learner.core.rule_model import Doubt, Rule
+from qual_learner.core.tree_model import Tree
+from qual_learner.core.wording import Wording, abridged, counted, listing, percent
+from qual_learner.report.notation import landmark_range, leaves, region, stratum_of, words_for
 
 SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
 _MOST_NAMES = 3
@@ -39,7 +41,7 @@ class Section:
 def headline(model: Model) -> str:
     steps = max(model.rules.steps, model.tree.steps)
     landmarks = sum(landmark.kind != "given" for landmark in model.rules.landmarks)
-    leaf_count = len(list(leaves(model.tree.tree)))
+    leaf_count = len(leaves(model.tree.tree))
     parts = (
         landmarks and counted(landmarks, "landmark"),
         model.rules.rules and counted(len(model.rules.rules), "rule"),
@@ -55,18 +57,20 @@ def headline(model: Model) -> str:
 def findings(model: Model) -> list[Section]:
     """Every finding. A robot with a few fixed actions is best told by its tree, so that leads."""
     words = words_for(model)
-    rules = Section("What moves what", tuple(_rules(words)))
+    rules = Section("What moves what", tuple(_rules(model)))
     edges = limits(words)
     tree = Section("What the tree predicts", tuple(_leaves(words, model)))
-    doubts = Section("What the data can't settle", tuple(_doubts(words, _MOST_NAMES)))
+    doubts = Section("What the data can't settle", tuple(_doubts(model, _MOST_NAMES)))
     order = (tree, rules, edges, doubts) if model.schema.actions else (rules, edges, tree, doubts)
     return [section for section in order if section.findings]
 
 
-def main_findings(model: Model) -> tuple[list[Section], int]:
+def main_findings(
+    model: Model, rows: int = SCREEN_ROWS - 3, columns: int = SCREEN_COLUMNS
+) -> tuple[list[Section], int]:
     """The findings that fit one screen with the headline, and how many others there are."""
     everything = findings(model)
-    kept = _fit(everything, SCREEN_ROWS - 3)
+    kept = _fit(everything, rows, columns)
     total, shown = (sum(len(part.findings) for part in parts) for parts in (everything, kept))
     return kept, total - shown
 
@@ -80,14 +84,14 @@ def open_questions(model: Model) -> list[Section]:
     """What is still uncertain, and what was never tried."""
     words = words_for(model)
     sections = (
-        Section("What the data can't settle", tuple(_doubts(words, None))),
+        Section("What the data can't settle", tuple(_doubts(model, None))),
         Section("Thin evidence", tuple(_thin_evidence(words, model))),
         Section("Never tried", tuple(_untried(words, model))),
     )
     return [section for section in sections if section.findings]
 
 
-def _fit(sections: list[Section], rows: int) -> list[Section]:
+def _fit(sections: list[Section], rows: int, columns: int) -> list[Section]:
     """Keep as many findings as fit, taking them by turn and leaving them in their order."""
     kept: list[set[int]] = [set() for _ in sections]
     queue = sorted(
@@ -97,7 +101,7 @@ def _fit(sections: list[Section], rows: int) -> list[Section]:
     )
     for _, which, place in queue:
         length = len(str(sections[which].findings[place])) + 2
-        needed = math.ceil(length / SCREEN_COLUMNS) + (0 if kept[which] else 2)
+        needed = math.ceil(length / columns) + (0 if kept[which] else 2)
         if needed <= rows:
             rows -= needed
             kept[which].add(place)
@@ -106,12 +110,6 @@ def _fit(sections: list[Section], rows: int) -> list[Section]:
         for section, places in zip(sections, kept, strict=True)
         if places
     ]
-
-
-def _some(names: list[str], most: int | None = _MOST_NAMES) -> list[str]:
-    if most is None or len(names) <= most + 1:
-        return names
-    return [*names[:most], f"{len(names) - most} others"]
 
 
 def _motor_rules(words: Wording) -> list[Rule]:
@@ -125,8 +123,9 @@ def _weakness(rule: Rule) -> tuple[float, float]:
     return -rule.interval[0], -rule.reliability
 
 
-def _rules(words: Wording) -> Iterator[Finding]:
+def _rules(model: Model) -> Iterator[Finding]:
     """Motors' rules, then the rest. Turns spread a short list over many causes and effects."""
+    words = words_for(model)
     motors = {motor.name for motor in words.schema.motors}
     causes: Counter[str] = Counter()
     effects: Counter[tuple[str, int | None]] = Counter()
@@ -138,7 +137,8 @@ def _rules(words: Wording) -> Iterator[Finding]:
         stops, indirect, _ = order(rule)
         effect = rule.effect.variable, rule.effect.direction
         turn = 0.5 * causes[rule.cause.variable] + 4 * effects[effect] + indirect + 6 * stops
-        yield Finding(words.rule(rule), words.support(rule), turn + (rule.kind == "functional"))
+        is_sideways = stratum_of(model, rule.cause.variable) == stratum_of(model, effect[0])
+        yield Finding(words.rule(rule), words.support(rule), turn + 3 * is_sideways)
         causes[rule.cause.variable] += 1
         effects[effect] += 1
 
@@ -158,7 +158,7 @@ def _dead_bands(words: Wording) -> Iterator[Finding]:
     told: Counter[str] = Counter()
     for (motor, low, high), sensors in sorted(moved.items(), key=lambda item: item[0][0]):
         band = f"from {words.quantity(motor, low)} to {words.quantity(motor, high)}"
-        claim = f"{motor} has a dead band {band}, for {listing(_some(sensors, 1))}"
+        claim = f"{motor} has a dead band {band}, for {listing(abridged(sensors, 1))}"
         yield Finding(claim, turn=4 * told[motor])
         told[motor] += 1
 
@@ -176,7 +176,7 @@ def _delays(words: Wording) -> Iterator[Finding]:
         motors[f"after {words.duration(delay)}" if delay else "at once"].append(motor)
     for place, (timing, names) in enumerate(motors.items()):
         verb = "acts" if len(names) == 1 else "act"
-        yield Finding(f"{listing(_some(names))} {verb} {timing}", turn=place / 2)
+        yield Finding(f"{listing(abridged(names, _MOST_NAMES))} {verb} {timing}", turn=place / 2)
 
 
 def _stops(words: Wording) -> Iterator[Finding]:
@@ -206,26 +206,37 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
         claims.sort(key=lambda claim: -claim[0].purity * claim[0].count)
     for place, (leaf, extents) in enumerate(claims):
         yield Finding(
-            f"{words.behaviour(tree.sensors, leaf.behaviour.directions)} "
+            f"{words.behaviour(tree.sensors, leaf.behaviour.directions, 2)} "
             f"when {region(words, extents)}",
             f"{percent(leaf.purity)} of {counted(leaf.count, 'step')}",
             place / 16 if leads else 4 + place / 2,
         )
 
 
-def _doubts(words: Wording, most_names: int | None) -> Iterator[Finding]:
-    """Doubts about single variables are joined, one sentence for each kind."""
-    alone: dict[str, list[str]] = defaultdict(list)
-    for doubt in words.rules.doubts:
+def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:
+    """Doubts of one kind about single variables are joined. Those that the tree settles go."""
+    words, settled = words_for(model), _explained_by(model.tree.tree)
+    alone: dict[str, Doubt] = {}
+    for doubt in model.rules.doubts:
         if doubt.kind in ("inseparable", "feedback"):
             yield Finding(words.doubt(doubt), turn=-1)
-        else:
-            alone[doubt.kind].extend(doubt.variables)
-    for doubt in {
-        doubt.kind: doubt for doubt in words.rules.doubts if doubt.kind in alone
-    }.values():
-        names = tuple(_some(alone[doubt.kind], most_names))
-        yield Finding(words.doubt(replace(doubt, variables=names)), turn=-0.5)
+        elif doubt.kind == "constant" or not settled.issuperset(doubt.variables):
+            earlier = alone[doubt.kind].variables if doubt.kind in alone else ()
+            alone[doubt.kind] = replace(doubt, variables=earlier + doubt.variables)
+    for doubt in alone.values():
+        brief = replace(doubt, variables=abridged(doubt.variables, most_names))
+        yield Finding(words.doubt(brief), turn=-0.5)
+
+
+def _explained_by(tree: Tree) -> set[str]:
+    """The motors that a tree tests, and the sensors whose direction then differs among leaves."""
+    attributes = (node.attribute for node in tree.nodes if node.attribute)
+    tested = {name for each in attributes for name in (each.numerator, each.denominator)}
+    if not (motors := tested.intersection(tree.motors)):
+        return set()
+    claims = zip(*(leaf.behaviour.directions for leaf, _ in leaves(tree)), strict=True)
+    varied = (len(set(signs) - {"?"}) > 1 for signs in claims)
+    return motors.union(compress(tree.sensors, varied))
 
 
 def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:

@@ -1,13 +1,13 @@
 """The papers' notation, and the places that rules and leaves have in a model."""
 
-from collections.abc import Iterator
-
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Condition, Landmark, Revision, Rule
-from qual_learner.core.tree_model import Attribute, Extent, Tree, TreeNode
+from qual_learner.core.tree_model import Extent, Tree, TreeNode
 from qual_learner.core.wording import Wording, percent
+from qual_learner.ppade.lookup import leaf_extents
 
 LEGEND = "C is causal and F functional. {…} is the context, and x′ the rate of change of x."
+_MOST_SIGNS = 6
 _DIRECTIONS = {1: "(0, +∞)", -1: "(-∞, 0)", 0: "[0]"}
 
 
@@ -85,26 +85,24 @@ def branches(node: TreeNode) -> list[tuple[Extent, int]]:
     ]
 
 
-def leaves(tree: Tree) -> Iterator[tuple[TreeNode, tuple[Extent, ...]]]:
-    """Each leaf in order, with the region that it covers."""
-    waiting: list[tuple[int, dict[Attribute, Extent]]] = [(0, {})] if tree.nodes else []
-    while waiting:
-        index, region = waiting.pop()
-        node = tree.nodes[index]
-        if not node.children:
-            yield node, tuple(region.values())
-        for extent, child in reversed(branches(node)):
-            outer = region.get(extent.attribute, extent)
-            low = outer.low if extent.low is None else extent.low
-            high = outer.high if extent.high is None else extent.high
-            waiting.append(
-                (child, region | {extent.attribute: Extent(extent.attribute, low, high)})
-            )
+def leaves(tree: Tree) -> list[tuple[TreeNode, tuple[Extent, ...]]]:
+    """Each leaf from left to right, with the region that it covers."""
+    regions = leaf_extents(tree)
+
+    def below(index: int) -> list[int]:
+        return [leaf for child in tree.nodes[index].children for leaf in below(child)] or [index]
+
+    return [(tree.nodes[leaf], regions[leaf]) for leaf in below(0)] if tree.nodes else []
 
 
 def region(words: Wording, extents: tuple[Extent, ...]) -> str:
     bounded = (extent for extent in extents if (extent.low, extent.high) != (None, None))
     return " and ".join(map(words.extent, bounded)) or "always"
+
+
+def has_brief_signs(tree: Tree) -> bool:
+    """Whether Žabkar et al.'s classes are short enough to be read at a glance."""
+    return len(tree.sensors) * len(tree.motors) <= _MOST_SIGNS
 
 
 def signs_legend(tree: Tree) -> str:

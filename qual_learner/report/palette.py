@@ -1,11 +1,13 @@
 """Okabe and Ito's colours, which colour-blind readers can tell apart.
 
+The blue is darker than theirs, to part it from the green in tritanopia.
+
 No view relies on them alone: whatever is coloured also has a label or a line style.
 """
 
 from qual_learner.core.tree_model import TreeModel
 
-BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
+BLUE, ORANGE, GREEN, PURPLE = "#0062a3", "#e69f00", "#009e73", "#cc79a7"
 SKY, VERMILION, YELLOW = "#56b4e9", "#d55e00", "#f0e442"
 INK, GREY, FAINT, WHITE = "#1c2530", "#5b6673", "#d5dae0", "#ffffff"
 

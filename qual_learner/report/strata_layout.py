@@ -154,8 +154,8 @@ def _loop(source: Box, target: Box, column_right: float) -> list[Point]:
 def _edge(source: Box, target: Box, points: list[Point], rules: list[Rule]) -> Edge:
     signs = frozenset(_side(rule.cause) * (rule.effect.direction or 0) for rule in rules)
     colour, sign = _SIGNS.get(signs, (GREY, ""))
-    x, y = points[min(4, len(points) - 1)]
-    label = Label(x, y - 6, sign, centred=True) if sign else None
+    x, y = points[-4]
+    label = Label(x, y + (6 if y > target.y + 1 else -6), sign, centred=True) if sign else None
     functional = all(rule.kind == "functional" for rule in rules)
     return Edge(source.key, target.key, tuple(points), colour, label, functional)
 

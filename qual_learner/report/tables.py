@@ -64,7 +64,7 @@ def variable_table(model: Model) -> Table:
             "0" if landmark.kind == "given" and not landmark.value else landmark.id
             for landmark in model.rules.landmarks_of(name)
         )
-        shown_noise = Number(noise, f"{noise:.2g}") if noise else ""
+        shown_noise = Number(noise, f"{noise:.2g}") if seen else ""
         rows.append((name, variable.role, words.unit(name), span, shown_noise, f"({marks})"))
     return Table(("Variable", "Role", "Unit", "Range", "Noise", "Landmarks"), rows)
 

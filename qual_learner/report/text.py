@@ -31,6 +31,7 @@ def describe(model: Model, contexts: bool = False) -> str:
         "Variables": _table(tables.variable_table(model)),
         "Landmarks": _table(tables.landmark_table(model)),
         "Rules": "\n".join(_rules(words, model, contexts)),
+        "Sensors that are sums of others": "\n".join(map(words.relation, model.rules.relations)),
         "Qualitative tree": "\n".join(_tree(words, tree)),
         "Envisionment": _table(tables.state_table(model)),
     }
@@ -88,12 +89,12 @@ def _rules(words: Wording, model: Model, contexts: bool) -> Iterator[str]:
 def _tree(words: Wording, tree: Tree) -> Iterator[str]:
     if not tree.nodes:
         return
-    yield notation.signs_legend(tree)
+    if notation.has_brief_signs(tree):
+        yield notation.signs_legend(tree)
     if tree.delay:
         yield f"A command shows in the sensors after {words.duration(tree.delay)}."
     rows = list(_branches(words, tree, 0, "")) or [("always", _leaf(words, tree, 0))]
     width = max(len(test) for test, _ in rows)
-    yield ""
     yield from (f"{test:{width}}  {leaf}".rstrip() for test, leaf in rows)
 
 
@@ -111,4 +112,5 @@ def _leaf(words: Wording, tree: Tree, index: int) -> str:
         return ""
     claim = words.behaviour(tree.sensors, node.behaviour.directions)
     support = f"{percent(node.purity)} of {counted(node.count, 'step')}"
-    return f"{node.behaviour.signs}  {claim}: {support}"
+    signs = f"{node.behaviour.signs}  " if notation.has_brief_signs(tree) else ""
+    return f"{signs}{claim}: {support}"

@@ -11,33 +11,31 @@ from qual_learner.core.model import Model
 from qual_learner.core.tree_model import Extent, Transition
 from qual_learner.core.wording import Wording, percent
 from qual_learner.report.diagram import Box, Diagram, Edge, Label, box_size, text_width
-from qual_learner.report.notation import branches, leaves, region, words_for
+from qual_learner.report.notation import branches, has_brief_signs, leaves, region, words_for
 from qual_learner.report.palette import GREY, WHITE, behaviour_colours
 
 _MARGIN = 6.0
 _FORK = 10.0
 _STATE_GAP = 30.0
-_ROW_WIDTH = 760.0
 _LINE_LENGTH = 34
 _MOST_LINES = 3
-_MOST_SIGNS = 8
 _MOST_DESCRIBED_STATES = 8  # in one ring
 _ARROWS = {"+": "↑", "-": "↓"}
 
 
 def movements(sensors: Sequence[str], directions: str) -> tuple[str, ...]:
-    """A class in a few short lines: "bd ↓  ba ↑"."""
+    """A class in a few short lines: "bd↓ ba↑"."""
     pairs = zip(sensors, directions, strict=True)
-    moves = [f"{name} {_ARROWS[sign]}" for name, sign in pairs if sign in _ARROWS]
+    moves = [f"{name}{_ARROWS[sign]}" for name, sign in pairs if sign in _ARROWS]
     lines: list[list[str]] = []
     for move in moves:
-        if lines and len("  ".join((*lines[-1], move))) <= _LINE_LENGTH:
+        if lines and len(" ".join((*lines[-1], move))) <= _LINE_LENGTH:
             lines[-1].append(move)
         else:
             lines.append([move])
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 1 :] = [[f"and {sum(map(len, lines[_MOST_LINES - 1 :]))} more"]]
-    return tuple(map("  ".join, lines)) or ("no change" if "0" in directions else "no claim",)
+    return tuple(map(" ".join, lines)) or ("no change" if "0" in directions else "no claim",)
 
 
 def tree_diagram(model: Model) -> Diagram:
@@ -75,7 +73,7 @@ def tree_diagram(model: Model) -> Diagram:
     for key, (leaf, _) in zip(leaf_keys, leaves(tree), strict=True):
         box = boxes[key] = replace(boxes[key], x=column + boxes[key].width / 2)
         notes.append(Label(beyond, box.y, f"{percent(leaf.purity)} of {leaf.count:,}"))
-        if len(leaf.behaviour.signs) <= _MOST_SIGNS and model.schema.actions:
+        if has_brief_signs(tree):
             signs = leaf.behaviour.signs.replace("-", "−")
             notes[-1:] = (
                 Label(beyond, box.y, signs),
@@ -106,7 +104,7 @@ def _elbow(parent: Box, child: Box, text: str) -> Edge:
     )
 
 
-def envisionment_diagram(model: Model) -> Diagram:
+def envisionment_diagram(model: Model, row_width: float = 760.0) -> Diagram:
     """The states that one command links form a ring, under a heading that names the command."""
     words, envisionment = words_for(model), model.tree.envisionment
     boxes: dict[int, Box] = {}
@@ -118,7 +116,7 @@ def envisionment_diagram(model: Model) -> Diagram:
         heading = region(words, shared)
         ring = _ring(list(_state_boxes(words, model, members, shared)))
         width = max(1.1 * text_width(heading), *(box.right for box in ring))
-        if left > _MARGIN and left + width > _ROW_WIDTH:
+        if left > _MARGIN and left + width > row_width:
             left, top = _MARGIN, bottom + 20
         notes.append(Label(left, top + 6, heading, heading=True))
         boxes |= {box.key: replace(box, x=box.x + left, y=box.y + top + 18) for box in ring}
@@ -170,7 +168,7 @@ def _state_boxes(
         len(lines) <= 4 and max(map(len, lines)) <= _LINE_LENGTH for lines in details.values()
     )
     for key, (first, *rest) in details.items():
-        lines = (f"Q{key + 1}:  {first}", *rest) if roomy else (f"Q{key + 1}",)
+        lines = (f"Q{key + 1}: {first}", *rest) if roomy else (f"Q{key + 1}",)
         yield Box(0, 0, lines, colours[states[key].behaviour.directions], key)
 
 
