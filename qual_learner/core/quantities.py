@@ -55,6 +55,11 @@ class QuantitySpace:
         codes[np.isnan(values)] = UNKNOWN
         return codes
 
+    def at_any(self, values: Floats) -> Bools:
+        """Say which readings are at a landmark, and not between two."""
+        codes = self.encode(values)
+        return (codes != UNKNOWN) & (codes % 2 == 1)
+
     def condition(self, code: int) -> Condition:
         """Name a qualitative value."""
         if self.boolean:

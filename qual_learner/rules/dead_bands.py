@@ -46,7 +46,7 @@ def as_speed(sensor: Signal, command: Floats) -> Signal:
     known = ~np.isnan(command + sensor.values)
     command, values = command[known], sensor.values[known]
     rest, spread = _rest_near(command, values, _neutral_of_level(command, values))
-    floor = max(min(spread, 3 * sensor.noise), _RESOLUTION * sensor.span)
+    floor = max(min(2 * spread, 3 * sensor.noise), _RESOLUTION * sensor.span)
     low, high = sorted((rest, 0.0))
     between = (values > low + floor) & (values < high - floor)
     if abs(rest) > 0.05 * sensor.span or between.any():
@@ -139,7 +139,7 @@ def _bracket(command: Floats, speed: Floats, floor: float) -> Edge | None:
         return None
     past = moving & (command > cut.value)
     gain = float(np.median(speed[past] / (command[past] - cut.low)))
-    return Edge(cut.low - floor / gain, cut.high, gain)
+    return Edge(cut.low - 2 * floor / gain, cut.high, gain)
 
 
 def _fit_hinge(command: Floats, speed: Floats, window: int) -> Edge | None:

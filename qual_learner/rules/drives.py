@@ -10,6 +10,7 @@ from qual_learner.rules.dead_bands import Edge, as_speed, measure_edge, neutral_
 from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.gates import add_interlock
 from qual_learner.rules.landmarks import Kind, Spaces, gather_evidence
+from qual_learner.rules.pruning import is_sound
 from qual_learner.rules.responses import Response
 from qual_learner.rules.rows import delayed, sustained
 from qual_learner.rules.signals import Signal
@@ -120,7 +121,7 @@ class Drive:
                 if side in again.edges:
                     stopped = again.mark_stops(spaces, allowed)
                     draft = again._in_context(again._draft(side, stopped), context)
-            if draft.reliability >= self.events.settings.least_reliability:
+            if is_sound(draft):
                 drafts.append(draft)
                 spaces = draft.spaces
         return drafts, spaces

@@ -40,7 +40,7 @@ def add_touch(draft: Draft, candidates: Iterable[str]) -> Draft:
             if place[0] < signal.limits[0] + 3 * signal.noise + signal.tiny:
                 place = signal.limits[0], place[1]
             marked = _marking(draft, signal, place, "contact")
-            there = marked.spaces[name].encode(signal.values) % 2 == 1
+            there = marked.spaces[name].at_any(signal.values)
             if np.mean(there[draft.trials.rows[~draft.trials.outcomes]]) < 0.25:
                 draft = marked
     return draft
@@ -81,15 +81,24 @@ def add_interlock(draft: Draft, candidates: Iterable[str]) -> Draft:
     if not cuts:
         return draft
     cut, signal = max(cuts, key=lambda pair: pair[0].gain)
-    # The variable moves on while the effect is being judged, and is read with noise.
-    near = np.abs(signal.values[trials.rows] - cut.value) < _NEARBY * signal.span
-    travel = np.nan_to_num(np.abs(signal.rate[trials.rows[near]])).mean()
-    window = draft.events.signal(draft.claim.effect).window
-    slack = float(travel * window / 4 + signal.noise / 2)
-    place = cut.low - slack, cut.high + slack
-    draft = _marking(draft, signal, place, "threshold", 0.02 * signal.span, trials)
+    place = _bracket_interlock(draft, signal, trials, 1 if cut.above > cut.below else -1)
+    draft = _marking(draft, signal, place, "threshold", 0.005 * signal.span, trials)
     context = tuple(dict.fromkeys((*draft.context, signal.name)))
     return replace(draft, context=context).noting("landmark", signal.name)
+
+
+def _bracket_interlock(draft: Draft, gate: Signal, trials: Trials, side: int) -> Range:
+    """Bound the threshold although the gate's variable moves while the effect is being judged.
+
+    A success shows only that the gate was open at some time, and a failure that it was shut.
+    """
+    half = draft.events.signal(draft.claim.effect).window // 2
+    around = trials.rows[:, None] + np.arange(-half - 1 - draft.claim.lag // 2, half + 1)
+    values = side * gate.values[around.clip(0, len(gate.values) - 1)]
+    proven = np.where(trials.outcomes, np.fmax.reduce(values, 1), np.fmin.reduce(values, 1))
+    cut = best_cut(proven, trials.outcomes)
+    ends = (side * cut.low, side * cut.high) if cut else gate.limits
+    return min(ends) - gate.noise, max(ends) + gate.noise
 
 
 def _is_sharp(cut: Cut, signal: Signal, trials: Trials) -> bool:

@@ -84,7 +84,7 @@ class Miner:
             return True
         # A sensor that stalls at another's end stop is carried by that one.
         for other in (d for d in drives if d.motor is drive.motor and not d.sensor.level):
-            stopped = self.spaces[other.sensor.name].encode(other.sensor.values) % 2 == 1
+            stopped = self.spaces[other.sensor.name].at_any(other.sensor.values)
             outcomes = np.concatenate([d.trials.outcomes[stopped[d.trials.rows]] for d in drafts])
             pressing = np.concatenate(
                 [other.sensor.direction[d.trials.rows[stopped[d.trials.rows]]] == 0 for d in drafts]
@@ -115,7 +115,7 @@ class Miner:
                 cause = Condition(landmark.variable, at=landmark.id)
                 claim = Claim("causal", cause, Condition(landmark.variable, 0))
                 draft = Draft.begin(self.events, self.spaces, claim)
-                if draft.reliability >= self.settings.least_reliability:
+                if is_sound(draft):
                     self.drafts.append(draft)
 
     def _grow(self) -> None:

@@ -17,8 +17,6 @@ def predict_directions(model: RuleModel, trace: Trace) -> Floats:
     A sensor that the rules explain is taken to rest when none of them says that it moves.
     """
     chain = _Chain(model, trace)
-    for name in (name for stratum in model.strata[1:] for name in stratum):
-        chain.direction(name)
     unknown = np.full(len(trace), np.nan)
     columns = []
     for sensor in trace.schema.sensors:
@@ -41,14 +39,13 @@ class _Chain:
 
     def direction(self, name: str) -> Floats:
         if name not in self._directions:
-            # Unknown for now, in case the rules lead back here.
-            self._directions[name] = np.full(len(self._trace), np.nan)
-            if name in self._trace.schema.names:
-                self._directions[name] = self._infer(name)
+            self._directions[name] = self._infer(name)
         return self._directions[name]
 
     def _infer(self, name: str) -> Floats:
         rules = [r for r in self._model.rules if r.effect.variable == name and r.effect.direction]
+        # Rules within a stratum may lead in a circle, so follow them only one way.
+        rules = [r for r in rules if self._order(r.cause.variable) < self._order(name)]
         size = len(self._trace)
         says = {1: np.zeros(size, dtype=bool), -1: np.zeros(size, dtype=bool)}
         unsure = np.full(size, not rules)
@@ -56,6 +53,9 @@ class _Chain:
         for rule in rules:
             applies, chance = self._applies(rule), self._chance(rule)
             sure = chance >= min(_SURE, rule.reliability)
+            if rule.cause.direction is None and rule.cause.variable not in self._motors:
+                # Reaching a place sets off the effect. Staying there leaves it open.
+                applies, sure = np.nan_to_num(applies), np.zeros(size, dtype=bool)
             says[rule.effect.direction or 0] |= (applies == 1) & sure
             unsure |= (applies != 0) & ~(chance <= 1 - _SURE)
             if rule.cause.variable in self._motors and rule.cause.direction is None:
@@ -69,6 +69,10 @@ class _Chain:
         persists = delayed(torn, 1, self._runs, False) & (last != 0)
         direction[torn] = np.where(persists, last, np.nan)[torn]
         return direction
+
+    def _order(self, name: str) -> int:
+        ordered = [variable for stratum in self._model.strata for variable in stratum]
+        return ordered.index(name) if name in ordered else len(ordered)
 
     def _last_direction(self, name: str) -> Floats:
         values = self._trace.column(name)

@@ -10,9 +10,10 @@ from scipy.special import bdtrc
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import stretches
+from qual_learner.rules.rows import spread_evenly, stretches
 
 _MOST_ENTROPY = 0.6
+_MOST_ROWS = 50_000
 _CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
 
 
@@ -22,9 +23,23 @@ def is_sound(draft: Draft) -> bool:
     if draft.score[1] < settings.least_trials:
         return False
     if settings.every_step:
-        return draft.reliability >= settings.least_reliability and _is_no_coincidence(draft)
+        reliable = draft.reliability >= settings.least_reliability
+        return reliable and _cause_matters(draft) and _is_no_coincidence(draft)
     allowed = _MOST_ENTROPY - 0.05 * len(draft.context) * settings.information_gain
     return draft.entropy < allowed and draft.best_reliability >= settings.least_reliability
+
+
+def _cause_matters(draft: Draft) -> bool:
+    """Say whether the effect needs the cause, and not just the context."""
+    if not draft.claim.effect.direction or set(draft.context) <= {draft.claim.effect.variable}:
+        return True
+    follows, known = draft.events.effect(draft.claim)
+    without = known.copy()
+    without[draft.trials.rows] = False
+    rows = np.flatnonzero(without)
+    rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
+    anyway = follows[rows[draft.favourable[draft.cells_of(rows)]]]
+    return np.count_nonzero(anyway) / (len(anyway) + 1) < 0.8 * draft.reliability
 
 
 def _is_no_coincidence(draft: Draft) -> bool:

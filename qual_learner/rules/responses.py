@@ -14,6 +14,7 @@ from qual_learner.rules.signals import Experience, Signal
 
 LONGEST_DELAY = 500  # rows
 _MOST_ROWS, _BLOCK = 40_000, 5_000
+_LAGS_NEARBY = 10
 _CHANCE = 1e-7  # of seeing a response that isn't there; every pair and lag gets a try
 _LEAST_CORRELATION = 0.1
 _INSEPARABLE = 0.98
@@ -95,10 +96,12 @@ class _Pair:
             return None
         with_rate = self.command.correlations(self.rate)[: reach + 1]
         with_level = self.command.correlations(self.level) * (not self.sensor.wraps)
-        rate_lag, level_lag = _knee(with_rate), _first_peak(with_level[: reach + 1])
+        rate_lag, level_lag = _first_peak(with_rate), _first_peak(with_level[: reach + 1])
         if max(abs(with_rate[rate_lag]), abs(with_level[level_lag])) < _LEAST_CORRELATION:
             return None
 
+        rate_lag = self._best_lag(self.rate.raw, rate_lag)
+        level_lag = self._best_lag(self.level.raw, level_lag)
         level = not self.sensor.wraps and self._gives_speed(rate_lag, level_lag)
         lag, target = (level_lag, self.level.raw) if level else (rate_lag, self.rate.raw)
         command = delayed(self.command.raw, lag, self.runs)
@@ -116,12 +119,37 @@ class _Pair:
             return None
         return Response(self.motor.name, self.sensor.name, sign, lag, level, abs(correlation))
 
+    @property
+    def _run_length(self) -> float:
+        """The length of the run that a typical row is in."""
+        lengths = np.bincount(self.runs - self.runs[0])
+        return float((lengths**2).sum() / lengths.sum())
+
+    def _best_lag(self, target: Floats, rough: int) -> int:
+        """Compare the lags near a rough one on the same rows, so that the ends bias none.
+
+        The earliest that is as good as the best is taken, since inertia drags the peak
+        past the onset, and on a steady sweep every lag is as good as any other.
+        """
+        last = int(min(rough + _LAGS_NEARBY, self.command.reach, self._run_length / 3))
+        lags = np.arange(max(min(rough, last) - _LAGS_NEARBY, 0), last + 1)
+        rows = np.flatnonzero(~np.isnan(delayed(self.command.raw, last, self.runs) + target))
+        rows = rows[spread_evenly(len(rows), _MOST_ROWS // 2)]
+        if len(rows) < 10:
+            return 0
+        commands = self.command.raw[rows - lags[:, None]]
+        commands = np.nan_to_num(commands - np.nanmean(commands, axis=1, keepdims=True))
+        effect = target[rows] - target[rows].mean()
+        fit = np.abs(commands @ effect) / (np.linalg.norm(commands, axis=1) + 1e-300)
+        steepest = np.abs(np.diff(fit[max(fit.argmax() - 2, 0) :][:6])).max(initial=0)
+        return int(lags[np.argmax(fit >= fit.max() * (1 - 1e-6) - 0.1 * steepest)])
+
     def _gives_speed(self, rate_lag: int, level_lag: int) -> bool:
         """Say whether the sensor changes with the command's changes, not with the command."""
         memory = np.argmax(self.command.correlations(self.command) < 0.5)
-        lengths = np.bincount(self.runs - self.runs[0])
-        width = int(max(min(memory / 2, (lengths**2).sum() / lengths.sum() / 4), 1))
-        command, change = self.command.raw, moving_mean(self.rate.raw, width)
+        width = int(max(min(max(memory / 2, self.sensor.window), self._run_length / 4), 1))
+        command, values = self.command.raw, self.level.raw
+        change = moving_mean(_clipped(delayed(values, -1, self.runs) - values), width)
         held = moving_mean(delayed(command, rate_lag, self.runs), width)
         steps = delayed(np.diff(command, append=np.nan), level_lag, self.runs)
         as_rate = max(_share(change, held), _share(change, held - np.nanmean(command)))
@@ -192,14 +220,3 @@ def _first_peak(correlations: Floats) -> int:
     high = strength >= 0.9 * strength.max()
     start = int(high.argmax())
     return start + int(strength[start:][np.logical_and.accumulate(high[start:])].argmax())
-
-
-def _knee(correlations: Floats) -> int:
-    """Find where the correlation all but stops rising: inertia drags the peak past the onset."""
-    peak = _first_peak(correlations)
-    strength = np.abs(correlations)
-    if peak == 0:
-        return 0
-    fall = strength[min(peak + 2, len(strength) - 1)] - strength[min(peak + 1, len(strength) - 1)]
-    rise = strength[peak - 1] - strength[peak - 2] if peak > 1 else -fall
-    return peak - 1 if strength[peak] - strength[peak - 1] < 0.3 * rise else peak

@@ -22,6 +22,7 @@ _BLOCK = 5_000
 _WINDOWS = (1, 3, 5, 7, 9, 13, 19, 29, 45, 69)
 _SIGMAS = 3.0  # a rate within this many standard errors of zero is stillness
 _CLEAR_SIGMAS = 15.0  # a window is long enough once typical motion stands out this far
+_SLOWEST_SENSOR = 50  # rows between fresh readings
 _BRIDGED_GAPS = 3  # times the usual spacing of a sensor's readings
 
 
@@ -145,17 +146,35 @@ def _read_signal(
     if period and not (np.abs(np.diff(seen)) > period / 2).any():
         period = None
 
+    if variable.role == "sensor" and not variable.is_boolean and settings.every_step:
+        values[_stale(values)] = np.nan
     noise = 0.0
     if settings.every_step and not variable.is_boolean:
         noise = noise_level(values, trace.links, period)
-    if variable.role == "sensor" and len(seen) < len(values) and not variable.is_boolean:
+    if variable.role == "sensor" and np.isnan(values).any() and not variable.is_boolean:
         values = _bridged(values, trace, period)
     change = np.diff(values, append=np.nan)
-    change = (wrap(change, period) if period else change) / durations
+    change = np.where(np.isnan(durations), np.nan, wrap(change, period) if period else change)
     window = _choose_window(change, noise, longest) if noise and variable.role == "sensor" else 1
     floor = _SIGMAS * noise * _slope_error(window) + rounding_error(values)
-    rate = _slope(change, window)
+    rate = _slope(change, window) / _slope(durations, window)
     return Signal(variable, values, rate, floor, noise, window, settings.persistence, bool(period))
+
+
+def _stale(values: Floats) -> Ints:
+    """Find the rows that only repeat a reading, if the sensor is slower than the log."""
+    change = np.diff(values)
+    fresh = np.flatnonzero(np.abs(change) > 0)
+    spacing = np.diff(fresh)
+    usual = np.median(spacing) if len(spacing) >= 20 else 0
+    # A speed that follows held commands also changes now and then, but not always one way.
+    steady = np.mean(np.diff(np.sign(change[fresh])) == 0) > 0.8 if usual else False
+    if not (2 <= usual <= _SLOWEST_SENSOR and steady and np.mean(abs(spacing - usual) <= 1) > 0.7):
+        return fresh[:0]
+    repeats = np.flatnonzero(change == 0)
+    after = np.searchsorted(fresh, repeats)
+    inner = (after > 0) & (after < len(fresh))
+    return repeats[inner][spacing[after[inner] - 1] <= 2 * usual] + 1
 
 
 def _bridged(values: Floats, trace: Trace, period: float | None) -> Floats:
@@ -168,7 +187,7 @@ def _bridged(values: Floats, trace: Trace, period: float | None) -> Floats:
     inner = (starts > 0) & (ends < len(values))
     starts, ends = starts[inner], ends[inner]
     lengths = ends - starts
-    short = lengths <= _BRIDGED_GAPS * np.median(np.diff(seen))
+    short = lengths <= _BRIDGED_GAPS * np.quantile(np.diff(seen), 0.8)
     short &= trace.runs[starts - 1] == trace.runs[ends]
     before, after = (np.repeat(side[short], lengths[short]) for side in (starts - 1, ends))
     rows = np.flatnonzero(missing)

@@ -69,6 +69,9 @@ def _held_exactly(sensor: Signal, values: Floats, driven: Bools) -> Ints | None:
     held = np.flatnonzero(there[:-1] & there[1:] & driven[:-1])
     if len(held) < 3 or np.count_nonzero(there) < 2 * np.count_nonzero(beside):
         return None
+    unchanged = np.abs(np.diff(values)) <= sensor.tiny
+    if not sensor.level and len(held) < np.count_nonzero(unchanged & driven[:-1]) / 5:
+        return None  # it sticks all over the place
     return held if count_visits(np.flatnonzero(there), _away(sensor, values, top)) >= 2 else None
 
 
@@ -105,7 +108,7 @@ def _saturated(sensor: Signal, values: Floats, driven: Bools, command: Floats) -
     weaker, stronger = np.array_split(top[np.argsort(np.abs(command[top]))], 2)
     rise = abs(np.median(values[stronger]) - np.median(values[weaker]))
     apart = abs(np.median(command[stronger]) - np.median(command[weaker]))
-    return top if rise <= reach / 6 and apart * sensor.span > 2 * reach else None
+    return top if rise <= reach / 6 and apart > max(0.08, 2 * reach / sensor.span) else None
 
 
 def _arrives_at_speed(sensor: Signal, direction: int, driven: Bools, place: float) -> bool:
