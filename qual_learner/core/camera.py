@@ -4,6 +4,7 @@ Pixels are as in OpenCV: x to the right, y down, and (0, 0) the centre of the fi
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ Image = NDArray[Any]  # 8-bit: rows by columns, by blue, green and red unless gr
 
 DEFAULT_DICTIONARY = "DICT_4X4_50"
 LARGEST_SIDE = 16384  # pixels
+CORNER_SIZE = 0.14  # metres: the markers at an arena's corners, as printed
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,12 @@ class Camera:
         seen = rays @ (self.ideal_lens.intrinsics @ right_down_ahead).T
         pixels = seen[:, :2] / seen[:, 2:]
         return Calibration(self.resolution, four_points(floor), four_points(pixels), position)
+
+
+def corner_markers(objects: Mapping[str, TrackedObject]) -> list[int]:
+    """The ids for an arena's corners: 1 to 4, skipping any that an object wears."""
+    worn = {thing.marker for thing in objects.values()}
+    return [marker for marker in range(1, 5 + len(worn)) if marker not in worn][:4]
 
 
 def four_points(points: Floats) -> tuple[Point, Point, Point, Point]:

@@ -1,6 +1,6 @@
 """Between a picture's pixels and level planes in the world. Points are arrays of shape (n, 2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -13,6 +13,7 @@ from qual_learner.core.errors import InputError
 _NO_MOTION = np.zeros(3)
 _Y_UP = np.diag([1.0, -1.0, 1.0])
 _ROUNDS_OF_CORRECTION = 3
+_TILE = 16  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Plane:
     homography: Floats
     lens: Lens | None = None
     metric: bool = True
+    _scales: dict[tuple[int, int], float] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -43,6 +45,13 @@ class Plane:
         here, right, below = self.from_pixels(pixel + np.array([[0.0, 0], [1, 0], [0, 1]]))
         a, b = complex(*(right - here)), complex(*(below - here))
         return 2 / abs(abs(a + 1j * b) - abs(a - 1j * b))  # of the least singular value
+
+    def scale_near(self, pixel: complex) -> float:
+        """The scale to within a few percent, remembered for each tile of the picture."""
+        tile = (round(pixel.real / _TILE), round(pixel.imag / _TILE))
+        if tile not in self._scales:
+            self._scales[tile] = self.scale(np.array(tile, float) * _TILE)
+        return self._scales[tile]
 
 
 def plane_at(

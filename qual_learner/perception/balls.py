@@ -20,10 +20,11 @@ from qual_learner.perception.pixels import (
 )
 
 _RAYS = 40
-_AROUND = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
+_AROUND: Places = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
 _SHARES = np.arange(_RAYS) / _RAYS
 _LEAST_ARC = 0.35  # of a ball whose size is known
 _LEAST_ARC_UNKNOWN = 0.5
+_RIM = 0.35  # of its chroma: the change in colour over a fifth of its radius
 
 
 def fit_ball(patch: Patch, plane: Plane, size: float | None) -> Sighting | None:
@@ -32,10 +33,19 @@ def fit_ball(patch: Patch, plane: Plane, size: float | None) -> Sighting | None:
     if fit is None:
         return None
     centre, radius, share = fit
+    if patch.radius is None and not _has_rim(patch, centre, radius):
+        return None
     centre += patch.origin
     x, y = plane.from_pixels(as_points(centre))[0].tolist()
     merit = share**2 * patch.chroma * math.sqrt(radius)
     return Sighting(centre, radius, Pose(x, y), centre + radius * _AROUND, merit)
+
+
+def _has_rim(patch: Patch, centre: complex, radius: float) -> bool:
+    """A lamp's glow fades all round. Even a blurred ball is sharp on two sides."""
+    rings = centre + np.outer(radius * np.linspace(0.6, 1.4, 5), _AROUND)
+    steps = np.abs(np.diff(sample(patch.image, rings).astype(int), axis=0)).max(axis=(0, 2))
+    return bool(np.sort(steps)[-_RAYS // 4] > _RIM * patch.chroma * min(radius / 12, 1))
 
 
 def _whole(patch: Patch, contour: Image) -> tuple[complex, float, float] | None:
@@ -44,6 +54,7 @@ def _whole(patch: Patch, contour: Image) -> tuple[complex, float, float] | None:
     rows, columns = patch.mask.shape
     if min(left, top, columns - left - width, rows - top - height) < 1:
         return None
+    box = np.s_[top : top + height, left : left + width]
     rough = as_places(contour[(_SHARES * len(contour)).astype(int)])
     spokes = rough - complex(left + (width - 1) / 2, top + (height - 1) / 2)
     outwards = spokes * (_reach(min(width, height) / 2) / (np.abs(spokes) + 1e-9))
@@ -57,9 +68,20 @@ def _whole(patch: Patch, contour: Image) -> tuple[complex, float, float] | None:
     stretch = math.hypot(m["mu20"] - m["mu02"], 2 * m["mu11"]) / (m["mu20"] + m["mu02"])
     # The outline's third harmonic, in pixels: about as far as it pulls the centroid.
     lopsided = math.hypot(m["mu30"] - 3 * m["mu12"], 3 * m["mu21"] - m["mu03"]) / (area * radius**2)
-    if elliptic < 0.975 or stretch > 0.6 or lopsided > 0.1 + 0.02 * radius:
+    excess = max(lopsided - 0.1 - 0.02 * radius, (0.975 - elliptic) * 3 * radius)
+    if (
+        elliptic < 0.963
+        or stretch > 0.6
+        or (excess > 0 and excess > _softness(patch, box, radius) / 2)
+    ):
         return None
-    return complex(m["m10"], m["m01"]) / area, radius, 1.0
+    return complex(m["m10"], m["m01"]) / area, radius, 1.0 if excess <= 0 else 0.7
+
+
+def _softness(patch: Patch, box: tuple[slice, slice], radius: float) -> float:
+    """The width of the rim in which the colour fades, past a sharp edge's. It hides the outline."""
+    fading = (patch.mask[box] > 0) & (patch.vivid[box] < 0.7 * patch.chroma)
+    return min(np.count_nonzero(fading) / (math.tau * radius) - 1.0, 0.2 * radius)
 
 
 def _partial(patch: Patch, pieces: list[Image]) -> tuple[complex, float, float] | None:

@@ -9,7 +9,7 @@ from qual_learner.core.camera import Image, TrackedObject
 from qual_learner.core.colours import Colour, parse_colour
 from qual_learner.core.projection import Plane
 from qual_learner.perception.balls import fit_ball
-from qual_learner.perception.pixels import Patch, Sighting, as_points, window
+from qual_learner.perception.pixels import Patch, Sighting, window
 from qual_learner.perception.squares import fit_square
 
 _FAINTEST = 24  # chroma, of 255
@@ -30,8 +30,9 @@ class ColourFinder:
         self._fit = fit_ball if thing.shape == "round" else fit_square
         self._sized = plane.metric and thing.size > 0
 
-    def near(self, image: Image, centre: complex, radius: float) -> Sighting | None:
-        return self._measure(image, centre, radius, 2 * radius + 4, radius)
+    def near(self, image: Image, last: Sighting, shift: complex) -> Sighting | None:
+        radius = last.radius
+        return self._measure(image, last.centre + shift, radius, 1.8 * radius + 4, radius)
 
     def anywhere(self, image: Image, radius: float | None, thorough: bool) -> list[Sighting]:
         height, width = image.shape[:2]
@@ -60,7 +61,7 @@ class ColourFinder:
     def _true_radius(self, centre: complex) -> float | None:
         if not self._sized:
             return None
-        return self._thing.size / 2 * self._plane.scale(as_points(centre)[0])
+        return self._thing.size / 2 * self._plane.scale_near(centre)
 
     def _measure(
         self, image: Image, centre: complex, extent: float, reach: float, radius: float | None
@@ -80,7 +81,7 @@ class ColourFinder:
             pieces = [piece for piece in contours if len(piece) > max(4 * _SMALLEST, extent)]
             if not pieces:
                 return None
-            patch = Patch(part, mask, origin, pieces, centre - origin, radius, peak)
+            patch = Patch(part, vivid, mask, origin, pieces, centre - origin, radius, peak)
             sighting = self._fit(patch, self._plane, self._thing.size if self._sized else None)
             if sighting and self._plausible(sighting):
                 return sighting
@@ -100,9 +101,9 @@ def vividness(image: Image, colour: Colour) -> Image:
         mask = cv2.inRange(hsv, (first, palest, 0), (last, 255, 255))
     else:
         mask = cv2.inRange(hsv, (first, palest, 0), (180, 255, 255))
-        mask |= cv2.inRange(hsv, (0, palest, 0), (last, 255, 255))
+        mask = cv2.bitwise_or(mask, cv2.inRange(hsv, (0, palest, 0), (last, 255, 255)))
     _, saturation, value = cv2.split(hsv)
-    return cv2.multiply(saturation & mask, value, scale=1 / 255)
+    return cv2.multiply(cv2.bitwise_and(saturation, mask), value, scale=1 / 255)
 
 
 def _seeds(vivid: Image, stride: int) -> Iterator[tuple[float, complex, float]]:

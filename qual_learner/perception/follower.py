@@ -7,7 +7,7 @@ from qual_learner.core.camera import Image
 from qual_learner.perception.pixels import Sighting
 
 PATIENCE = 2.0  # seconds out of sight, after which the object may turn up anywhere
-_THOROUGH_EVERY = 10  # frames
+_THOROUGH_EVERY = 15  # frames
 _STRIDE = 4  # radii: a move from one frame to the next that needs no explaining
 
 
@@ -16,8 +16,8 @@ class Finder(Protocol):
 
     unique: bool
 
-    def near(self, image: Image, centre: complex, radius: float) -> Sighting | None:
-        """Look in a small window, which is all that most frames need."""
+    def near(self, image: Image, last: Sighting, shift: complex) -> Sighting | None:
+        """Look about `shift` from where it was, which is all that most frames need."""
 
     def anywhere(self, image: Image, radius: float | None, thorough: bool) -> list[Sighting]:
         """Search the whole picture."""
@@ -62,7 +62,7 @@ class Follower:
     def _where_expected(self, image: Image, last: _Seen) -> Sighting | None:
         radius = last.sighting.radius
         expected = last.sighting.centre + last.velocity
-        found = self._finder.near(image, expected, radius)
+        found = self._finder.near(image, last.sighting, last.velocity)
         if found is None or not _alike(found, last.sighting, 1.5):
             return None
         # Another solid thing is a diameter away at least.
@@ -71,7 +71,9 @@ class Follower:
     def _search(self, image: Image, time: float) -> Sighting | None:
         last = self._last
         radius = last.sighting.radius if last else None
-        candidates = self._finder.anywhere(image, radius, self._missed % _THOROUGH_EVERY == 0)
+        # A quick search that has found it before will mostly do so again.
+        thorough = (self._missed + bool(last)) % _THOROUGH_EVERY == 0
+        candidates = self._finder.anywhere(image, radius, thorough)
         if last is None:
             return max(candidates, key=lambda candidate: candidate.merit, default=None)
         before = last.sighting

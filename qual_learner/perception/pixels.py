@@ -4,6 +4,7 @@ Places in a picture are complex numbers, x + iy, which keeps the geometry short 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,12 +14,12 @@ from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.camera import Image
 from qual_learner.core.steps import Pose
 
-Places = NDArray[np.complex128]
+Places = NDArray[np.complexfloating[Any, Any]]
 
-_ACROSS_AN_EDGE = np.linspace(-1, 1, 11)
+ACROSS_AN_EDGE = np.linspace(-1, 1, 11)
 _EITHER_SIDE = np.array([-1.0, 1.0])
-_MIDDLE = len(_ACROSS_AN_EDGE) // 2
-_TRAPEZIUM = np.array([0.5, *[1] * (len(_ACROSS_AN_EDGE) - 2), 0.5]) / _MIDDLE
+_MIDDLE = len(ACROSS_AN_EDGE) // 2
+_TRAPEZIUM = np.array([0.5, *[1] * (len(ACROSS_AN_EDGE) - 2), 0.5]) / _MIDDLE
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Patch:
     """A window on a picture in which a colour was found. Places are within the window.
 
     Attributes:
+        vivid: How strongly each pixel has the colour.
         mask: 255 where the colour is.
         origin: The window's first pixel, in the whole picture.
         pieces: The contours of the mask. Something that lies across a thing cuts it in two.
@@ -54,6 +56,7 @@ class Patch:
     """
 
     image: Image
+    vivid: Image
     mask: Image
     origin: complex
     pieces: list[Image]
@@ -101,7 +104,7 @@ def sample(image: Image, places: Places) -> Image:
 
 def profiles(image: Image, places: Places, outwards: Places) -> Image:
     """A row of samples across an edge at each place, from one `outwards` inside to one outside."""
-    return sample(image, places[:, None] + outwards[:, None] * _ACROSS_AN_EDGE)
+    return sample(image, places[:, None] + outwards[:, None] * ACROSS_AN_EDGE)
 
 
 def colour_edges(rows: Image) -> Floats:

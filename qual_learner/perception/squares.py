@@ -40,7 +40,7 @@ def fit_square(patch: Patch, plane: Plane, size: float | None) -> Sighting | Non
     half = max(half_width, half_height)
     if min(half_width, half_height) <= 0.3 * half:
         return None
-    scale = plane.scale(as_points(patch.centre + patch.origin)[0])
+    scale = plane.scale_near(patch.centre + patch.origin)
     reach = min(3 / scale, half / 2)
     halves = np.array([half_width, half_height] * 2).repeat(_PER_SIDE)
     on_box = _NORMALS * (halves + 1j * _ALONG * halves[::-1])

@@ -1,7 +1,5 @@
 """From a picture to a scene."""
 
-from collections.abc import Mapping
-
 import cv2
 
 from qual_learner.core.camera import Camera, Image, Lens, TrackedObject
@@ -27,7 +25,7 @@ class Tracker:
 
     def __init__(self, robot: Robot, lens: Lens | None = None) -> None:
         self.camera = robot.camera or Camera()
-        self.objects: Mapping[str, TrackedObject] = {
+        self.objects = {
             name: thing
             for name, thing in robot.objects.items()
             if thing.colour or thing.marker is not None
