@@ -19,6 +19,8 @@ from qual_learner.perception.pixels import (
     sample,
 )
 
+_Fit = tuple[complex, float, float]  # the centre, the radius, and how much of the outline agrees
+
 _RAYS = 40
 _AROUND: Places = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
 _SHARES = np.arange(_RAYS) / _RAYS
@@ -27,9 +29,18 @@ _LEAST_ARC_UNKNOWN = 0.5
 _RIM = 0.35  # of its chroma: the change in colour over a fifth of its radius
 
 
+def fit_clean_ball(patch: Patch, plane: Plane, size: float | None) -> Sighting | None:
+    """Only a ball whose whole outline is regular."""
+    return _sighting(patch, plane, _whole(patch, patch.nearest_first()[0], blurred=False))
+
+
 def fit_ball(patch: Patch, plane: Plane, size: float | None) -> Sighting | None:
     pieces = patch.nearest_first()
-    fit = _whole(patch, pieces[0]) or _partial(patch, pieces[:4])
+    fit = _whole(patch, pieces[0], blurred=True) or _partial(patch, pieces[:4])
+    return _sighting(patch, plane, fit)
+
+
+def _sighting(patch: Patch, plane: Plane, fit: _Fit | None) -> Sighting | None:
     if fit is None:
         return None
     centre, radius, share = fit
@@ -48,7 +59,7 @@ def _has_rim(patch: Patch, centre: complex, radius: float) -> bool:
     return bool(np.sort(steps)[-_RAYS // 4] > _RIM * patch.chroma * min(radius / 12, 1))
 
 
-def _whole(patch: Patch, contour: Image) -> tuple[complex, float, float] | None:
+def _whole(patch: Patch, contour: Image, blurred: bool) -> _Fit | None:
     """Perspective and motion blur stretch a ball but leave it symmetric. Hiding a part does not."""
     left, top, width, height = cv2.boundingRect(contour)
     rows, columns = patch.mask.shape
@@ -69,11 +80,8 @@ def _whole(patch: Patch, contour: Image) -> tuple[complex, float, float] | None:
     # The outline's third harmonic, in pixels: about as far as it pulls the centroid.
     lopsided = math.hypot(m["mu30"] - 3 * m["mu12"], 3 * m["mu21"] - m["mu03"]) / (area * radius**2)
     excess = max(lopsided - 0.1 - 0.02 * radius, (0.975 - elliptic) * 3 * radius)
-    if (
-        elliptic < 0.963
-        or stretch > 0.6
-        or (excess > 0 and excess > _softness(patch, box, radius) / 2)
-    ):
+    allowed = max(_softness(patch, box, radius) / 2, 0.0) if blurred and excess > 0 else 0.0
+    if elliptic < 0.963 or stretch > 0.6 or (excess > allowed):
         return None
     return complex(m["m10"], m["m01"]) / area, radius, 1.0 if excess <= 0 else 0.7
 
@@ -84,7 +92,7 @@ def _softness(patch: Patch, box: tuple[slice, slice], radius: float) -> float:
     return min(np.count_nonzero(fading) / (math.tau * radius) - 1.0, 0.2 * radius)
 
 
-def _partial(patch: Patch, pieces: list[Image]) -> tuple[complex, float, float] | None:
+def _partial(patch: Patch, pieces: list[Image]) -> _Fit | None:
     circle = _likeliest_circle(patch, [as_places(piece) for piece in pieces])
     if circle is None:
         return None

@@ -8,13 +8,18 @@ import cv2
 from qual_learner.core.camera import Image, TrackedObject
 from qual_learner.core.colours import Colour, parse_colour
 from qual_learner.core.projection import Plane
-from qual_learner.perception.balls import fit_ball
+from qual_learner.perception.balls import fit_ball, fit_clean_ball
 from qual_learner.perception.pixels import Patch, Sighting, window
 from qual_learner.perception.squares import fit_square
 
 _FAINTEST = 24  # chroma, of 255
 _SEARCH_LEVELS = (_FAINTEST, 60, 110, 160)
-_LEVELS = (0.45, 0.7)  # of a thing's own chroma: the second parts it from skin or wood
+# Where to draw the outline, as a share of the thing's own chroma. A low level keeps a ball's
+# shaded side, and a high one parts it from skin or wood.
+_ATTEMPTS = {
+    "round": ((0.2, fit_clean_ball), (0.45, fit_ball), (0.7, fit_ball)),
+    "square": ((0.45, fit_square), (0.7, fit_square)),
+}
 _SMALLEST = 2.5  # radius, in pixels
 _MOST_SEEDS = 12
 _SIZE_RATIO = 1.4
@@ -27,7 +32,6 @@ class ColourFinder:
         self._thing = thing
         self._plane = plane
         self._colour = parse_colour(thing.colour)
-        self._fit = fit_ball if thing.shape == "round" else fit_square
         self._sized = plane.metric and thing.size > 0
 
     def near(self, image: Image, last: Sighting, shift: complex) -> Sighting | None:
@@ -75,14 +79,14 @@ class ColourFinder:
         peak = cv2.minMaxLoc(cv2.blur(core, (3, 3)))[1] if core.size else 0.0
         if peak < _FAINTEST:
             return None
-        for level in _LEVELS:
+        for level, fit in _ATTEMPTS[self._thing.shape]:
             _, mask = cv2.threshold(vivid, level * peak, 255, cv2.THRESH_BINARY)
             contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
             pieces = [piece for piece in contours if len(piece) > max(4 * _SMALLEST, extent)]
             if not pieces:
                 return None
             patch = Patch(part, vivid, mask, origin, pieces, centre - origin, radius, peak)
-            sighting = self._fit(patch, self._plane, self._thing.size if self._sized else None)
+            sighting = fit(patch, self._plane, self._thing.size if self._sized else None)
             if sighting and self._plausible(sighting):
                 return sighting
         return None

@@ -46,7 +46,7 @@ def test_markers_in_real_photos(track, shared_data, photo):
 
 def test_the_ball_in_a_real_photo_and_none_on_a_wooden_floor(track, shared_data):
     soccer, *wooden = track(*(shared_data / photo for photo in PHOTOS), "--ball", "orange")
-    assert math.dist(place(soccer, "ball"), (761, 428)) < 3
+    assert math.dist(place(soccer, "ball"), (761, 435)) < 3  # of all of it, the shaded side too
     assert [place(row, "ball") for row in wooden] == [None, None]
 
 

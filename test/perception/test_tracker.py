@@ -236,6 +236,15 @@ def test_a_thing_of_the_right_colour_but_another_shape_or_size_is_not_the_ball()
     assert not Tracker(robot).track(draw(too_large, ball=Pose(0.0, 0.0)), 0, 0.0).poses
 
 
+def test_a_balls_shaded_side_does_not_pull_its_centre():
+    image = with_balls((160, 120), radius=30)
+    light = np.clip(1 - (np.arange(320) - 130) / 85, 0.3, 1)[:, None]
+    image = np.where(image[..., :1] < 150, image * light, image).astype(np.uint8)
+    assert uncalibrated().track(image, 0, 0.0).poses["ball"][:2] == pytest.approx(
+        (160, -120), abs=0.5
+    )
+
+
 def test_a_ball_is_found_on_a_duller_floor_of_its_own_hue():
     image = with_balls((100.5, 80))
     image[(image == 200).all(axis=2)] = (50, 100, 150)
