@@ -19,6 +19,7 @@ from qual_learner.core.tree_model import Extent
 from qual_learner.core.variables import Schema
 
 _STEPS_IN_SPAN = 200  # numbers are rounded no more coarsely than this
+_MOST_EXTRA_DIGITS = 4
 _MOST_CASES_LISTED = 2
 _MOVING = {1: "is rising", -1: "is falling", 0: "is still"}
 _MOVES = {1: "rises", -1: "falls", 0: "stops"}
@@ -80,10 +81,18 @@ class Wording:
         decimals = max(0, math.ceil(-math.log10(step)) + more_digits)
         return f"{shown:.{decimals}f}" if round(shown, decimals) else "0"
 
-    def quantity(self, name: str, value: float) -> str:
+    def quantity(self, name: str, value: float, more_digits: int = 0) -> str:
         """Write a value with its unit: "300 N", "90°"."""
         unit = self.unit(name)
-        return self.number(name, value) + (f" {unit}" if unit not in ("", "°") else unit)
+        return self.number(name, value, more_digits) + (unit if unit in ("", "°") else f" {unit}")
+
+    def ends(self, name: str, low: float, high: float) -> tuple[str, str]:
+        """Write both ends of an interval, with the digits that it takes to tell them apart."""
+        for digits in range(_MOST_EXTRA_DIGITS + 1):
+            first, last = self.quantity(name, low, digits), self.quantity(name, high, digits)
+            if first != last:
+                break
+        return first, last
 
     def duration(self, delay: float) -> str:
         return f"{float(f'{delay:.3g}'):g} {self.time_unit}".rstrip()
@@ -109,7 +118,8 @@ class Wording:
         if rule.kind == "functional":
             claim = f"{self.condition(rule.effect)} whenever {self.condition(rule.cause)}"
         else:
-            cause = self.event(rule.cause) if rule.cause.at else self.condition(rule.cause)
+            arrives = rule.cause.at and self.schema[rule.cause.variable].role == "sensor"
+            cause = self.event(rule.cause) if arrives else self.condition(rule.cause)
             claim = f"{self.event(rule.effect)} when {cause}"
         return ", ".join(filter(None, (claim, self.context(rule))))
 
@@ -157,12 +167,12 @@ class Wording:
     def extent(self, extent: Extent) -> str:
         """An interval of a tree's attribute: "-90° < ba < 0°"."""
         name = extent.attribute.name
-        low, high = (
-            "" if end is None else self.quantity(name, end) for end in (extent.low, extent.high)
-        )
-        if low and high:
-            return f"{low} < {name} < {high}"
-        return f"{name} > {low}" if low else f"{name} < {high}" if high else f"any {name}"
+        low, high = extent.low, extent.high
+        if low is None:
+            return f"any {name}" if high is None else f"{name} < {self.quantity(name, high)}"
+        if high is None:
+            return f"{name} > {self.quantity(name, low)}"
+        return f" < {name} < ".join(self.ends(name, low, high))
 
     def behaviour(self, sensors: Sequence[str], directions: str, most: int | None = None) -> str:
         """A tree's prediction: "bd falls and ba rises". Many still sensors go unsaid."""

@@ -13,11 +13,16 @@ _MOST_SURPRISES = 30
 
 
 class Activity:
-    """Viewers may miss scenes and steps, and get the two in either order."""
+    """Viewers may miss scenes and steps, and get the two in either order.
+
+    Attributes:
+        fence: Its corners, if the guard has said where it laid it.
+    """
 
     def __init__(self) -> None:
         self.scenes: deque[Scene] = deque(maxlen=_TRAIL_SCENES)
         self.step: Step | None = None
+        self.fence: tuple[tuple[float, float], ...] = ()
         self._surprising_ticks: deque[int] = deque(maxlen=_MOST_SURPRISES)
 
     def add_scene(self, scene: Scene) -> None:

@@ -8,7 +8,7 @@ from textwrap import wrap
 from qual_learner.core.model import Model
 from qual_learner.report.activity import Activity
 from qual_learner.report.diagram import FONT_SIZE, Box, Diagram, Point
-from qual_learner.report.findings import headline, main_findings
+from qual_learner.report.findings import findings, fit, headline
 from qual_learner.report.palette import GREY, INK, box_colours
 from qual_learner.report.shapes import (
     PAGE,
@@ -84,7 +84,7 @@ class Board:
         self._states = _Pinned(envisionment_diagram(model, width), frame, _STATES_LEFT, width)
 
     def fixed(self) -> Layers:
-        sections, _ = main_findings(self._model, _FINDING_ROWS, _FINDING_COLUMNS)
+        sections = fit(findings(self._model), _FINDING_ROWS, _FINDING_COLUMNS)
         lines = [(headline(self._model), INK)]
         for section in sections:
             for finding in section.findings:

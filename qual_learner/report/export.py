@@ -119,8 +119,7 @@ def _figures(model: Model, diagrams: dict[str, Diagram]) -> Iterator[tuple[str, 
         if landmark.evidence:
             safe_id = "".join(filter(str.isalnum, landmark.id))
             yield f"landmark_{safe_id}", figures.evidence_figure(words, landmark)
-    if len(model.curve) > 1:
-        yield from zip(("curve", "surprise"), figures.curve_figures(model), strict=True)
+    yield from figures.curve_figures(model).items()
 
 
 def _tables(model: Model) -> dict[str, Table]:

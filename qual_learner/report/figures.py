@@ -17,6 +17,7 @@ from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Condition, Landmark
 from qual_learner.core.wording import Wording
 from qual_learner.report.diagram import FONT_SIZE, Diagram
+from qual_learner.report.notation import speed_sensors
 from qual_learner.report.palette import (
     BLUE,
     FAINT,
@@ -31,6 +32,7 @@ from qual_learner.report.palette import (
 _POINTS_PER_INCH = 72
 _LONGEST_AXIS_LABEL = 34
 _TO_BASELINE = 0.35 * FONT_SIZE
+_ROUND_STEPS = (1, 2, 5, 10)
 _Z_95 = 1.96
 _STYLE = {
     "font.size": FONT_SIZE,
@@ -120,14 +122,16 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
             centres * scale, middle - reach, middle + reach, BLUE, alpha=0.35, linewidth=1.2
         )
         axes.plot(centres * scale, shares, "o", color=BLUE, markersize=3.2)
-        effect = words.event(Condition(_shortened(evidence.effect, 22), evidence.direction))
+        level = evidence.effect in speed_sensors(words.rules)
+        outcome = Condition(_shortened(evidence.effect, 20), evidence.direction, level)
+        effect = words.condition(outcome) if level else words.event(outcome)
         figure.text(0.02, 0.93, f"How often {effect}", va="center")
     axes.axvspan(landmark.low * scale, landmark.high * scale, color=ORANGE, alpha=0.3, linewidth=0)
     axes.axvline(landmark.value * scale, color=VERMILION, linewidth=1, linestyle="dashed", zorder=1)
     unit = words.unit(name)
     axes.set_xlabel(_shortened(name, _LONGEST_AXIS_LABEL) + (f" ({unit})" if unit else ""))
     axes.xaxis.set_label_coords(0.5, -0.2)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
     axes.set_ylim(-0.06, 1.06)
     axes.set_yticks([0, 0.5, 1], ["0", "50%", "100%"])
     axes.yaxis.set_label_coords(0, 0)  # fixed places spare matplotlib from measuring the ticks
@@ -135,12 +139,14 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
     return figure
 
 
-def curve_figures(model: Model) -> tuple[Figure, Figure]:
-    """The size of the model, and how often it was surprised, against experience."""
-    sizes, surprises = Figure((3.8, 2.3)), Figure((3.8, 2.3))
-    draw_sizes(sizes.add_axes((0.13, 0.2, 0.8, 0.67)), model)
-    draw_surprises(surprises.add_axes((0.13, 0.2, 0.8, 0.67)), model)
-    return sizes, surprises
+def curve_figures(model: Model) -> dict[str, Figure]:
+    """The size of the model against experience, and how often it was surprised, if ever."""
+    drawn = {}
+    for name, draw in (("curve", draw_sizes), ("surprise", draw_surprises)):
+        if len(model.curve) > 1 and (name == "curve" or any(at.surprise for at in model.curve)):
+            drawn[name] = Figure((3.8, 2.3))
+            draw(drawn[name].add_axes((0.13, 0.2, 0.8, 0.67)), model)
+    return drawn
 
 
 def draw_sizes(axes: Axes, model: Model) -> None:
@@ -152,7 +158,7 @@ def draw_sizes(axes: Axes, model: Model) -> None:
     ):
         counts = [0, *(getattr(point, name) for point in model.curve)]
         axes.step(steps, counts, where="post", color=colour, linestyle=line, label=name)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=_ROUND_STEPS))
     axes.legend(loc="lower left", bbox_to_anchor=(-0.02, 0.98), ncols=3, columnspacing=1.2)
     _against_steps(axes)
 
@@ -162,7 +168,7 @@ def draw_surprises(axes: Axes, model: Model) -> None:
     edges = [0, *(point.step for point in model.curve)]
     axes.stairs(shares, edges, fill=True, facecolor=FAINT, edgecolor=GREY, linewidth=1)
     axes.set_ylim(top=max([0.05, *shares]) * 1.05)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:.0%}"))
     axes.set_title("Steps that contradicted the model", loc="left", fontsize=FONT_SIZE)
     _against_steps(axes)
@@ -172,7 +178,7 @@ def _against_steps(axes: Axes) -> None:
     axes.set_xlabel("steps of experience")
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=_ROUND_STEPS))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import median_low
@@ -11,7 +11,14 @@ from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Doubt, Rule
 from qual_learner.core.tree_model import Tree
 from qual_learner.core.wording import Wording, abridged, counted, listing, percent
-from qual_learner.report.notation import landmark_range, leaves, region, stratum_of, words_for
+from qual_learner.report.notation import (
+    landmark_range,
+    leaves,
+    region,
+    speed_sensors,
+    stratum_of,
+    words_for,
+)
 
 SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
 _MOST_NAMES = 3
@@ -22,7 +29,10 @@ _IMPURE = 0.8
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim and the figures behind it. Where room is short, the lowest `turn` goes first."""
+    """A claim and the figures behind it. Where room is short, the lowest `turn` goes first.
+
+    One whose turn is infinite is not worth a place in a short list.
+    """
 
     claim: str
     support: str = ""
@@ -65,12 +75,10 @@ def findings(model: Model) -> list[Section]:
     return [section for section in order if section.findings]
 
 
-def main_findings(
-    model: Model, rows: int = SCREEN_ROWS - 3, columns: int = SCREEN_COLUMNS
-) -> tuple[list[Section], int]:
+def main_findings(model: Model) -> tuple[list[Section], int]:
     """The findings that fit one screen with the headline, and how many others there are."""
     everything = findings(model)
-    kept = _fit(everything, rows, columns)
+    kept = fit(everything, SCREEN_ROWS - 3, SCREEN_COLUMNS)
     total, shown = (sum(len(part.findings) for part in parts) for parts in (everything, kept))
     return kept, total - shown
 
@@ -91,7 +99,9 @@ def open_questions(model: Model) -> list[Section]:
     return [section for section in sections if section.findings]
 
 
-def _fit(sections: list[Section], rows: int, columns: int) -> list[Section]:
+def fit(
+    sections: list[Section], rows: int, columns: int, text: Callable[[Finding], str] = str
+) -> list[Section]:
     """Keep as many findings as fit, taking them by turn and leaving them in their order."""
     kept: list[set[int]] = [set() for _ in sections]
     queue = sorted(
@@ -99,10 +109,10 @@ def _fit(sections: list[Section], rows: int, columns: int) -> list[Section]:
         for which, section in enumerate(sections)
         for place, finding in enumerate(section.findings)
     )
-    for _, which, place in queue:
-        length = len(str(sections[which].findings[place])) + 2
+    for turn, which, place in queue:
+        length = len(text(sections[which].findings[place])) + 2
         needed = math.ceil(length / columns) + (0 if kept[which] else 2)
-        if needed <= rows:
+        if needed <= rows and turn < math.inf:
             rows -= needed
             kept[which].add(place)
     return [
@@ -157,8 +167,8 @@ def _dead_bands(words: Wording) -> Iterator[Finding]:
             moved[motor, low, high].append(sensor)
     told: Counter[str] = Counter()
     for (motor, low, high), sensors in sorted(moved.items(), key=lambda item: item[0][0]):
-        band = f"from {words.quantity(motor, low)} to {words.quantity(motor, high)}"
-        claim = f"{motor} has a dead band {band}, for {listing(abridged(sensors, 1))}"
+        band = " to ".join(words.ends(motor, low, high))
+        claim = f"{motor} has a dead band from {band}, for {listing(abridged(sensors, 1))}"
         yield Finding(claim, turn=4 * told[motor])
         told[motor] += 1
 
@@ -202,15 +212,17 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
         if extents and set(leaf.behaviour.directions) & {"+", "-"}
     ]
     leads = bool(model.schema.actions or not model.rules.rules)
+    # Of a speed, the tree tells only how it changed in this recording; the rules say more.
+    of_speeds = not speed_sensors(model.rules).isdisjoint(tree.sensors)
     if not model.schema.actions:
         claims.sort(key=lambda claim: -claim[0].purity * claim[0].count)
     for place, (leaf, extents) in enumerate(claims):
-        yield Finding(
-            f"{words.behaviour(tree.sensors, leaf.behaviour.directions, 2)} "
-            f"when {region(words, extents)}",
-            f"{percent(leaf.purity)} of {counted(leaf.count, 'step')}",
-            place / 16 if leads else 4 + place / 2,
-        )
+        moves = words.behaviour(tree.sensors, leaf.behaviour.directions, 2)
+        claim = f"{moves} when {region(words, extents)}"
+        is_clear = len(claim) < SCREEN_COLUMNS and leaf.purity >= _IMPURE and not of_speeds
+        aside = 4 + place / 2 if is_clear else math.inf
+        support = f"{percent(leaf.purity)} of {counted(leaf.count, 'step')}"
+        yield Finding(claim, support, place / 16 if leads else aside)
 
 
 def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:

@@ -47,10 +47,10 @@ def render_report(model: Model) -> str:
             for landmark in model.rules.landmarks
             if landmark.evidence
         ]
-        curves = list(map(_picture, figures.curve_figures(model))) if len(model.curve) > 1 else []
+        curves = list(map(_picture, figures.curve_figures(model).values()))
         strata = _diagram(strata_diagram(model))
         tree = _diagram(tree_diagram(model))
-        envisionment = _diagram(envisionment_diagram(model))
+        envisionment = _diagram(states := envisionment_diagram(model))
     source = model.provenance
     return environment.get_template("report.html").render(
         model=model,
@@ -64,6 +64,7 @@ def render_report(model: Model) -> str:
         strata_legend=STRATA_LEGEND,
         tree=tree,
         envisionment=envisionment,
+        states_are_only_named=any(box.lines[0].isalnum() for box in states.boxes),
         words=words,
         notation=notation,
         tables=tables,

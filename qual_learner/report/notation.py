@@ -1,10 +1,9 @@
 """The papers' notation, and the places that rules and leaves have in a model."""
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Condition, Landmark, Revision, Rule
+from qual_learner.core.rule_model import Condition, Landmark, Revision, Rule, RuleModel
 from qual_learner.core.tree_model import Extent, Tree, TreeNode
 from qual_learner.core.wording import Wording, percent
-from qual_learner.ppade.lookup import leaf_extents
 
 LEGEND = "C is causal and F functional. {…} is the context, and x′ the rate of change of x."
 _MOST_SIGNS = 6
@@ -58,6 +57,11 @@ def learning_record(rule: Rule) -> str:
     )
 
 
+def speed_sensors(rules: RuleModel) -> set[str]:
+    """The sensors whose value, rather than whose change, answers to a command."""
+    return {rule.effect.variable for rule in rules.rules if rule.effect.level}
+
+
 def stratum_of(model: Model, variable: str) -> int | None:
     return next((i for i, names in enumerate(model.rules.strata) if variable in names), None)
 
@@ -87,7 +91,7 @@ def branches(node: TreeNode) -> list[tuple[Extent, int]]:
 
 def leaves(tree: Tree) -> list[tuple[TreeNode, tuple[Extent, ...]]]:
     """Each leaf from left to right, with the region that it covers."""
-    regions = leaf_extents(tree)
+    regions = tree.leaf_extents()
 
     def below(index: int) -> list[int]:
         return [leaf for child in tree.nodes[index].children for leaf in below(child)] or [index]

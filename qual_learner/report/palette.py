@@ -27,14 +27,23 @@ def tint(colour: str, strength: float = 0.22) -> str:
 
 
 def behaviour_colours(model: TreeModel) -> dict[str, str]:
-    """A colour for each class's directions. Two sensors keep theirs as the tree grows."""
+    """A colour for each class's directions: grey if nothing moves, white once colours run out.
+
+    Classes that differ only in what stays still look alike. With two sensors, the four ways
+    in which both can move keep their colours as the tree grows.
+    """
     parts = (*(node for node in model.tree.nodes if not node.children), *model.envisionment.states)
-    present = dict.fromkeys(part.behaviour.directions for part in parts)
+    moves = {
+        part.behaviour.directions: part.behaviour.directions.replace("0", "?")
+        for part in (*parts, *model.tree.nodes)
+    }
     fixed = ("--", "-+", "+-", "++") if len(model.tree.sensors) == 2 else ()
-    moving = (each for each in present if "+" in each or "-" in each)
-    coloured = dict(zip(dict.fromkeys((*fixed, *moving)), CATEGORIES, strict=False))
-    everything = (part.behaviour.directions for part in (*model.tree.nodes, *parts))
-    return {directions: coloured.get(directions, GREY) for directions in everything}
+    ranked = dict.fromkeys((*fixed, *(move for move in moves.values() if move.strip("?"))))
+    colours = dict(zip(ranked, CATEGORIES, strict=False))
+    return {
+        directions: colours.get(move, WHITE) if move.strip("?") else GREY
+        for directions, move in moves.items()
+    }
 
 
 def box_colours(colour: str) -> tuple[str, str]:

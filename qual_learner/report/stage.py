@@ -42,10 +42,10 @@ def stage(robot: Robot, model: Model, activity: Activity) -> Layers:
     poses = {name: pose for name, pose in poses.items() if name in robot.objects}
     actor = robot.base.object if robot.base else next(iter(robot.objects), "")
     guard = robot.guard
-    fence = guard.fence if guard and not guard.centred else None  # only the driver knows where
+    fence = activity.fence or (rectangle(*guard.fence) if guard and guard.fence else ())
     return {
         "sectors": list(_sectors(robot, model, activity, poses, frame)),
-        "fence": [outline(rectangle(*fence), GREY, 2)] if fence else [],
+        "fence": [outline(fence, GREY, 2)] if fence else [],
         "trails": [
             Line(tuple(pose[:2] for pose in trail), tint(_colour(robot, name), 0.5))
             for name in robot.objects

@@ -1,5 +1,6 @@
 """Where the variables go in the picture of what moves what: one column for each stratum."""
 
+import math
 from collections import defaultdict
 from itertools import pairwise
 from statistics import fmean
@@ -17,7 +18,7 @@ STRATA_LEGEND = (
 )
 _CAUSES_IN_SMALL, _CAUSES_IN_LARGE, _LARGE = 3, 1, 20
 _COLUMN_GAP, _ROW, _LANE = 80.0, 34.0, 10.0
-_TOP = 22.0
+_TOP, _APPROACH = 22.0, 16.0
 _SWEEPS = 4
 _SIGNS = {frozenset({1}): (BLUE, "+"), frozenset({-1}): (VERMILION, "−")}
 
@@ -136,7 +137,7 @@ def _flow(source: Box, target: Box, heights: list[float], spans: list[Point]) ->
     for (y0, y1), (before, after) in zip(
         pairwise([*heights[:-1], arrival]), pairwise(spans), strict=True
     ):
-        start, end = complex(before[1], y0), complex(after[0] - 8, y1)
+        start, end = complex(before[1], y0), complex(after[0] - _APPROACH, y1)
         pull = (end.real - start.real) / 2
         points += _bezier(start, start + pull, end - pull, end)
     return [*points, (target.left - 1, arrival)]
@@ -154,8 +155,9 @@ def _loop(source: Box, target: Box, column_right: float) -> list[Point]:
 def _edge(source: Box, target: Box, points: list[Point], rules: list[Rule]) -> Edge:
     signs = frozenset(_side(rule.cause) * (rule.effect.direction or 0) for rule in rules)
     colour, sign = _SIGNS.get(signs, (GREY, ""))
-    x, y = points[-4]
-    label = Label(x, y + (6 if y > target.y + 1 else -6), sign, centred=True) if sign else None
+    x, y = points[-1]
+    x, y = x + math.copysign(11, x - target.x), y + math.copysign(6, y - target.y - 1)
+    label = Label(x, y, sign, centred=True) if sign else None
     functional = all(rule.kind == "functional" for rule in rules)
     return Edge(source.key, target.key, tuple(points), colour, label, functional)
 

@@ -20,7 +20,7 @@ def summarise(model: Model) -> str:
     sections, left_out = main_findings(model)
     blocks = [headline(model), *map(_section, sections)]
     if left_out:
-        blocks.append(f"{counted(left_out, 'more finding')}: see `qual_learner show`.")
+        blocks.append(f"And {counted(left_out, 'more finding')}.")
     return _joined(blocks)
 
 

@@ -10,12 +10,13 @@ import networkx as nx
 from qual_learner.core.model import Model
 from qual_learner.core.tree_model import Extent, Transition
 from qual_learner.core.wording import Wording, percent
-from qual_learner.report.diagram import Box, Diagram, Edge, Label, box_size, text_width
-from qual_learner.report.notation import branches, has_brief_signs, leaves, region, words_for
+from qual_learner.report.diagram import FONT_SIZE, Box, Diagram, Edge, Label, box_size, text_width
+from qual_learner.report.notation import branches, has_brief_signs, region, words_for
 from qual_learner.report.palette import GREY, WHITE, behaviour_colours
 
 _MARGIN = 6.0
-_FORK = 10.0
+_PAGE_WIDTH = 760.0
+_FORK, _ROW_GAP = 10.0, 5.0
 _STATE_GAP = 30.0
 _LINE_LENGTH = 34
 _MOST_LINES = 3
@@ -39,52 +40,63 @@ def movements(sensors: Sequence[str], directions: str) -> tuple[str, ...]:
 
 
 def tree_diagram(model: Model) -> Diagram:
-    """The root is on the left, and the leaves line up on the right like a table's rows."""
-    words, tree = words_for(model), model.tree.tree
-    if not tree.nodes:
+    """The root is on the left, and the leaves line up on the right like a table's rows.
+
+    A tree that would be too wide is indented instead, with each test above its branches.
+    """
+    if not model.tree.tree.nodes:
         return Diagram()
-    colours = behaviour_colours(model.tree)
-    boxes: dict[int, Box] = {}
-    leaf_keys: list[int] = []
+    spread = _tree_diagram(model, indented=False)
+    return spread if spread.size[0] <= _PAGE_WIDTH else _tree_diagram(model, indented=True)
 
-    def place(index: int, left: float, top: float) -> float:
-        """Place a subtree below `top`, and return where it ends."""
-        node = tree.nodes[index]
-        if node.attribute is None:
-            lines = movements(tree.sensors, node.behaviour.directions)
-            width, height = box_size(lines)
-            colour = colours[node.behaviour.directions]
-            boxes[index] = Box(left + width / 2, top + height / 2, lines, colour, index)
-            leaf_keys.append(index)
-            return top + height + 5
-        lines = (node.attribute.name,)
-        width = box_size(lines)[0]
-        reach = max(text_width(_interval(words, extent)) for extent, _ in branches(node))
-        for child in node.children:
-            top = place(child, left + width + reach + 2.2 * _FORK, top)
-        middle = (boxes[node.children[0]].y + boxes[node.children[-1]].y) / 2
-        boxes[index] = Box(left + width / 2, middle, lines, WHITE, index)
-        return top + 5
 
-    place(0, _MARGIN, 2 * _MARGIN)
-    column = max(boxes[key].left for key in leaf_keys)
-    beyond = column + max(boxes[key].width for key in leaf_keys) + _FORK
+def _tree_diagram(model: Model, indented: bool) -> Diagram:
+    words, tree = words_for(model), model.tree.tree
+    boxes = _tree_boxes(model, indented)
+    ends = {key: node for key, node in enumerate(tree.nodes) if not node.children}
+    column = max(boxes[key].left for key in ends)
+    beyond = column + max(boxes[key].width for key in ends) + _FORK
     notes = []
-    for key, (leaf, _) in zip(leaf_keys, leaves(tree), strict=True):
+    for key, leaf in ends.items():
         box = boxes[key] = replace(boxes[key], x=column + boxes[key].width / 2)
-        notes.append(Label(beyond, box.y, f"{percent(leaf.purity)} of {leaf.count:,}"))
-        if has_brief_signs(tree):
-            signs = leaf.behaviour.signs.replace("-", "−")
-            notes[-1:] = (
-                Label(beyond, box.y, signs),
-                replace(notes[-1], x=beyond + 8 * len(signs) + 8),
-            )
+        signs = leaf.behaviour.signs.replace("-", "−") if has_brief_signs(tree) else ""
+        support = f"{percent(leaf.purity)} of {leaf.count:,}"
+        if signs:
+            notes.append(Label(beyond, box.y, signs))
+        notes.append(Label(beyond + 1.1 * FONT_SIZE * len(signs), box.y, support))
     edges = (
-        _elbow(boxes[index], boxes[child], _interval(words, extent))
+        _elbow(boxes[index], boxes[child], _interval(words, extent), indented)
         for index, node in enumerate(tree.nodes)
         for extent, child in branches(node)
     )
     return Diagram(tuple(boxes[key] for key in sorted(boxes)), tuple(edges), tuple(notes))
+
+
+def _tree_boxes(model: Model, indented: bool) -> dict[int, Box]:
+    words, tree, colours = words_for(model), model.tree.tree, behaviour_colours(model.tree)
+    boxes: dict[int, Box] = {}
+
+    def place(index: int, left: float, top: float) -> float:
+        """Place a subtree below `top`, and return where it ends."""
+        node, directions = tree.nodes[index], tree.nodes[index].behaviour.directions
+        lines = (node.attribute.name,) if node.attribute else movements(tree.sensors, directions)
+        width, height = box_size(lines)
+        middle = top + height / 2
+        if indented or not node.children:
+            top += height + _ROW_GAP
+        if node.children:
+            reach = max(text_width(_interval(words, extent)) for extent, _ in branches(node))
+            for child in node.children:
+                top = place(child, left + (0 if indented else width) + reach + 2.4 * _FORK, top)
+            if not indented:
+                middle = (boxes[node.children[0]].y + boxes[node.children[-1]].y) / 2
+                top += _ROW_GAP
+        colour = WHITE if node.children else colours[directions]
+        boxes[index] = Box(left + width / 2, middle, lines, colour, index)
+        return top
+
+    place(0, _MARGIN, 2 * _MARGIN)
+    return boxes
 
 
 def _interval(words: Wording, extent: Extent) -> str:
@@ -93,18 +105,21 @@ def _interval(words: Wording, extent: Extent) -> str:
         return f"< {words.quantity(name, extent.high or 0.0)}"
     if extent.high is None:
         return f"> {words.quantity(name, extent.low)}"
-    return f"{words.quantity(name, extent.low)} to {words.quantity(name, extent.high)}"
+    return " to ".join(words.ends(name, extent.low, extent.high))
 
 
-def _elbow(parent: Box, child: Box, text: str) -> Edge:
-    fork = parent.right + _FORK
-    points = (parent.right, parent.y), (fork, parent.y), (fork, child.y), (child.left, child.y)
-    return Edge(
-        parent.key, child.key, points, GREY, Label(fork + 5, child.y - 6, text), directed=False
+def _elbow(parent: Box, child: Box, text: str, indented: bool) -> Edge:
+    fork = (parent.left if indented else parent.right) + _FORK
+    below, beside = (
+        [(fork, parent.top + parent.height)],
+        [(parent.right, parent.y), (fork, parent.y)],
     )
+    points = (*(below if indented else beside), (fork, child.y), (child.left, child.y))
+    label = Label(fork + 5, child.y - 6.5, text)
+    return Edge(parent.key, child.key, points, GREY, label, directed=False)
 
 
-def envisionment_diagram(model: Model, row_width: float = 760.0) -> Diagram:
+def envisionment_diagram(model: Model, row_width: float = _PAGE_WIDTH) -> Diagram:
     """The states that one command links form a ring, under a heading that names the command."""
     words, envisionment = words_for(model), model.tree.envisionment
     boxes: dict[int, Box] = {}

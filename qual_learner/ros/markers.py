@@ -43,9 +43,10 @@ class MarkerSet:
         if afresh:
             self._most.clear()
         stale = [Marker(action=Marker.DELETEALL)] if afresh else []
-        for name, layer in markers.items():
-            most = self._most[name] = max(len(layer), self._most.get(name, 0))
-            stale += [Marker(ns=name, id=i, action=Marker.DELETE) for i in range(len(layer), most)]
+        for name in {*self._most, *markers}:
+            count = len(markers.get(name, ()))
+            most = self._most[name] = max(count, self._most.get(name, 0))
+            stale += [Marker(ns=name, id=i, action=Marker.DELETE) for i in range(count, most)]
         for marker in stale:
             marker.header.frame_id = FIXED_FRAME
         return MarkerArray(markers=[*stale, *chain.from_iterable(markers.values())])

@@ -1,9 +1,7 @@
 """What joins the rqt panel to a run: its topics, its guard's state and its services."""
 
-import time
 from pathlib import Path
 
-from diagnostic_msgs.msg import DiagnosticArray
 from python_qt_binding.QtCore import QTimer
 from python_qt_binding.QtWidgets import QFileDialog
 from rclpy.task import Future
@@ -14,8 +12,6 @@ from qual_learner.report.panel.window import Panel
 from qual_learner.ros import topics
 from qual_learner.ros.feed import POLL_PERIOD, Feed
 from qual_learner.storage.model_file import load_model
-
-_SILENT_AFTER = 3.0  # seconds; the driver reports twice in one
 
 
 class Remote:
@@ -40,8 +36,8 @@ class Remote:
             panel.show_run(self._feed.model, self._feed.activity)
         for name, client in self._clients.items():
             panel.buttons[name].setEnabled(client.service_is_ready())
-        is_silent = time.monotonic() - self._guard_heard > _SILENT_AFTER
-        panel.guard.setText("No word from a driver" if is_silent else f"Guard: {self._guard}")
+        guard = self._feed.guard
+        panel.guard.setText(f"Guard: {guard}" if guard else "No word from a driver")
 
     def open(self, path: Path) -> None:
         try:
@@ -58,8 +54,6 @@ class Remote:
         self._feed = Feed(self._name, namespace)
         node, panel = self._feed.node, self._panel
         self._clients = {name: node.create_client(Trigger, name) for name in panel.buttons}
-        self._guard, self._guard_heard = "", -float("inf")
-        self._feed.subscribe(DiagnosticArray, "/diagnostics", self._take_diagnostics)
         if panel.namespaces.findText(namespace) < 0:
             panel.namespaces.addItem(namespace)
         panel.namespaces.setCurrentText(namespace)
@@ -81,12 +75,6 @@ class Remote:
                 self._panel.namespaces.addItem(namespace)
         if len(runs) == 1 and not self._is_chosen:
             self._choose(runs[0])
-
-    def _take_diagnostics(self, message: DiagnosticArray) -> None:
-        guard = f"{self._feed.node.get_namespace().rstrip('/')}/driver: guard"
-        for status in message.status:
-            if status.name == guard:
-                self._guard, self._guard_heard = status.message, time.monotonic()
 
     def _request(self, name: str) -> None:
         def report(future: Future) -> None:

@@ -4,11 +4,11 @@ from python_qt_binding.QtCore import QSortFilterProxyModel, Qt
 from python_qt_binding.QtGui import QStandardItem, QStandardItemModel
 from python_qt_binding.QtWidgets import (
     QAbstractItemView,
-    QHBoxLayout,
     QHeaderView,
     QLabel,
     QLineEdit,
     QTableView,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -43,8 +43,8 @@ class TableView(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setAlternatingRowColors(True)
-        self.setShowGrid(False)
         self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.horizontalHeader().setResizeContentsPrecision(50)
 
     def show_table(self, table: Table) -> None:
@@ -77,14 +77,14 @@ class RulesTab(QWidget):
         self.sentence = plain_label()
         self.filter.textChanged.connect(self.rules.sorted.setFilterFixedString)
         self.rules.selectionModel().selectionChanged.connect(self._choose)
-        details = QHBoxLayout()
-        details.addWidget(self.context, 1)
-        details.addWidget(self.history, 1)
+        details = QTabWidget()
+        details.addTab(self.context, "Context")
+        details.addTab(self.history, "How it was learned")
         layout = QVBoxLayout(self)
         layout.addWidget(self.filter)
         layout.addWidget(self.rules, 3)
         layout.addWidget(self.sentence)
-        layout.addLayout(details, 2)
+        layout.addWidget(details, 2)
 
     def show_model(self, model: Model) -> None:
         """A refit keeps the user's order, place and choice of rule."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from python_qt_binding.QtCore import Signal
+from python_qt_binding.QtCore import QSize, Signal
 from python_qt_binding.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -88,6 +88,9 @@ class Panel(QWidget):
         self._saved = saved
         self.back.setVisible(saved is not None)
         self._draw()
+
+    def sizeHint(self) -> QSize:  # noqa: N802
+        return QSize(1100, 760)
 
     def _lay_out(self) -> None:
         scroller = QScrollArea(widgetResizable=True)
