@@ -13,6 +13,7 @@ _COMMANDS = {
     "show": "print a model, or draw it",
     "predict": "say which way each sensor of a recording moves next",
     "reach": "drive a simulated robot to a goal with a learned model",
+    "film": "animate a simulated robot learning, as a GIF",
     "track": "find markers and coloured objects in photos and videos",
     "markers": "make a printable sheet of markers",
     "calibrate": "find the floor, the arena and the ball's colour in a camera view",

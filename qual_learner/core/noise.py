@@ -10,6 +10,7 @@ from qual_learner.core.arrays import Bools, Floats
 _QUARTILE = 0.3186 * math.sqrt(6)  # of |second differences| of unit white noise
 _LEAST_ZIGZAG = 0.15  # white noise zigzags in 55% of rows; smooth motion, in hardly any
 _QUANTUM = 0.35  # rounding errors, as a share of the step that is rounded to
+_WANDERING = 1.3  # bends over two steps, against one: 1 for noise, √2 for a random walk
 _LEAST_LEVELS = 30  # fewer are the sensor's own states, not a measurement's grain
 _MOST_ROWS = 100_000
 
@@ -48,9 +49,20 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
     size = np.abs(bend[stirring])
     quantum = size[size > tiny].min()
     zigzags = np.count_nonzero(flips[1:] & flips[:-1]) >= _LEAST_ZIGZAG * len(size)
-    if not (zigzags or _counts_in_steps(change[moved], quantum, flips)):
+    if not ((zigzags and not _wanders(change)) or _counts_in_steps(change[moved], quantum, flips)):
         return 0.0
     return float(max(np.quantile(size, 0.25) / _QUARTILE, _QUANTUM * quantum))
+
+
+def _wanders(change: Floats) -> bool:
+    """Say whether jerky changes add up, as a body's do. Noise takes back what it adds."""
+    pairs = change[1:] * change[:-1]
+    sharp_turns = pairs < -((np.nanquantile(np.abs(change), 0.9) / 3) ** 2)
+    strides = change[1:] + change[:-1]
+    near, far = np.abs(np.diff(change)), np.abs(strides[2:] - strides[:-2])
+    if np.mean(sharp_turns) < 0.03 or np.isnan(far).all():
+        return False
+    return bool(np.nanmedian(far) > _WANDERING * np.nanmedian(near))
 
 
 def _counts_in_steps(changes: Floats, quantum: float, flips: Bools) -> bool:

@@ -9,6 +9,12 @@ from qual_learner.core.rule_model import Condition, Landmark, RuleModel
 
 UNKNOWN = -9
 _SIGMAS = 3.0
+_REPEATABILITY = 0.001  # of its span, for any sensor that is not exact
+
+
+def blur(noise: float, limits: tuple[float, float]) -> float:
+    """The deviation of readings of one place, on separate visits."""
+    return max(noise, _REPEATABILITY * (limits[1] - limits[0])) if noise else 0.0
 
 
 @dataclass(frozen=True)
@@ -17,18 +23,18 @@ class QuantitySpace:
 
     Attributes:
         landmarks: In rising order.
-        noise: Of one reading, which may so be at a stop while it lies a little outside it.
+        blur: How far readings of one place scatter, so that one a little outside a stop is at it.
     """
 
     variable: str
     landmarks: tuple[Landmark, ...] = ()
-    noise: float = 0.0
+    blur: float = 0.0
     boolean: bool = False
 
     @classmethod
     def of(cls, model: RuleModel, variable: str) -> "QuantitySpace":
-        noise = next((s.noise for s in model.sensing if s.variable == variable), 0.0)
-        return cls(variable, model.landmarks_of(variable), noise)
+        blurs = (blur(s.noise, s.span) for s in model.sensing if s.variable == variable)
+        return cls(variable, model.landmarks_of(variable), next(blurs, 0.0))
 
     def __len__(self) -> int:
         return 2 if self.boolean else 2 * len(self.landmarks) + 1
@@ -40,7 +46,7 @@ class QuantitySpace:
             return np.nextafter(landmark.low, np.inf), np.nextafter(landmark.high, -np.inf)
         if landmark.kind in ("given", "threshold"):
             return landmark.low, landmark.high
-        reach = _SIGMAS * self.noise
+        reach = _SIGMAS * self.blur
         return (
             -np.inf if landmark.kind == "lower_stop" else min(landmark.low, landmark.value - reach),
             np.inf if landmark.kind == "upper_stop" else max(landmark.high, landmark.value + reach),

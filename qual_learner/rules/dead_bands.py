@@ -11,7 +11,8 @@ from qual_learner.rules.signals import Signal
 
 _MAD_SIGMAS = 3 * 1.4826  # three standard deviations, in median absolute deviations
 _RESOLUTION = 1e-3  # of a sensor's greatest speed: less than this is rest
-_CREEP = 0.025  # of a motor's span: a smaller change between rows is a sweep, not a step
+_RESTLESS = 0.2  # of its top speed: a sensor that varies more under a neutral command has no rest
+CREEP = 0.025  # of a motor's span: a smaller change between rows is a sweep, not a step
 _MOST_ROWS = 60_000
 _CANDIDATES = 400
 _PLAUSIBLE = 6.6  # chi-squared, for 99%
@@ -20,25 +21,30 @@ _JUMP_EVIDENCE = 12.0
 
 @dataclass(frozen=True)
 class Edge:
-    """Past a command between `low` and `high`, the sensor moves, by `gain` for each unit more."""
+    """Past a command between `low` and `high`, the sensor moves, by `gain` for each unit more.
+
+    Attributes:
+        rests: Short of the edge the sensor is at rest. Otherwise the edge is only a balance.
+    """
 
     low: float
     high: float
     gain: float
+    rests: bool = True
 
 
-def has_plateau(command: Floats, speed: Floats, sensor: Signal) -> bool:
+def has_plateau(command: Floats, speed: Floats) -> bool:
     """Say whether a speed stays at zero over a range of commands, and grows outside it."""
     known = ~np.isnan(command + speed)
     command, speed = command[known], speed[known]
     span, reach = np.ptp(speed), np.ptp(command)
     rest, spread = _rest_near(command, speed, _neutral_of_level(command, speed))
-    tolerance = max(spread, 2 * _RESOLUTION * span)
-    at_rest = command[np.abs(speed - rest) <= tolerance]
+    tolerance = max(spread, 4 * _RESOLUTION * span)
+    at_rest, slow = (command[np.abs(speed - rest) <= limit] for limit in (tolerance, 3 * tolerance))
     if len(at_rest) < 3 or abs(rest) > 0.05 * span or tolerance > 0.1 * span:
         return False
-    width = np.ptp(np.quantile(at_rest, [0.1, 0.9]))
-    return bool(width > max(0.015, 3 * tolerance / span) * reach and sensor.continuous)
+    width, wider = (np.ptp(np.quantile(commands, [0.1, 0.9])) for commands in (at_rest, slow))
+    return bool(width > max(0.015 * reach, 0.52 * wider))
 
 
 def as_speed(sensor: Signal, command: Floats) -> Signal:
@@ -49,21 +55,21 @@ def as_speed(sensor: Signal, command: Floats) -> Signal:
     floor = max(min(2 * spread, 3 * sensor.noise), _RESOLUTION * sensor.span)
     low, high = sorted((rest, 0.0))
     between = (values > low + floor) & (values < high - floor)
-    if abs(rest) > 0.05 * sensor.span or between.any():
+    if spread > 0 or abs(rest) > 0.05 * sensor.span or between.any():
         low = high = rest
     # Otherwise it is an encoder that keeps its last reading when the wheel stops.
     rate = sensor.values - sensor.values.clip(low, high)
     return replace(sensor, rate=rate, floor=floor, window=1, level=True)
 
 
-def neutral_command(command: Floats, speed: Floats) -> float:
-    """Find the command at which a speed that rises with it changes sign."""
+def neutral_command(command: Floats, speed: Floats, leeway: float = 0.01) -> float:
+    """Find the command at which a speed that rises with it changes sign; zero, within `leeway`."""
     known = np.flatnonzero(~np.isnan(command + speed))
     known = known[spread_evenly(len(known), _MOST_ROWS)]
     commands, index = np.unique(command[known], return_inverse=True)
     running = np.cumsum(np.bincount(index, speed[known]))
     depth = max(-running.min(), running[-1] - running.min())
-    flat = commands[running <= running.min() + 0.01 * depth]
+    flat = commands[running <= running.min() + leeway * depth]
     return 0.0 if flat[0] <= 0 <= flat[-1] else float(np.median(flat))
 
 
@@ -96,18 +102,21 @@ def measure_edge(
     if np.count_nonzero(usable & (speed > sensor.floor)) < 3:
         return None
     step = np.abs(command - delayed(command, 1, runs))
-    calm = step <= _CREEP * np.ptp(command[usable])
+    calm = step <= CREEP * np.ptp(command[usable])
     settled = _settled(calm, usable, sensor.window, runs)
     neutral = neutral_command(command, np.where(settled, speed, np.nan))
     usual = float(np.quantile(speed[usable & (speed > sensor.floor)], 0.9))
     rest, spread = _rest_near(command[settled], speed[settled], neutral)
-    floor = min(max(abs(rest) + spread, _RESOLUTION * usual * bool(sensor.noise)), sensor.floor)
-
-    if _RESOLUTION * 10 * usual < floor and spread < 2 * sensor.floor:
+    floor = max(abs(rest) + spread, _RESOLUTION * usual * bool(sensor.noise))
+    if floor > max(
+        _RESTLESS * usual, 2 * sensor.floor
+    ):  # something else moves it too, such as a leak
+        return _find_balance(command[usable], speed[usable], sensor.floor)
+    if sensor.window > 1 or floor > 10 * _RESOLUTION * usual:
         rows = np.flatnonzero(settled & (command >= neutral))
         rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
         if len(np.unique(command[rows])) >= 6:
-            return _fit_hinge(command[rows], speed[rows], sensor.window)
+            return _extrapolate(command[rows], speed[rows], sensor.window)
     if sensor.window == 1:
         # A sensor that is slowing down, or braking, is still obeying an earlier command.
         before = delayed(speed, 1, runs)
@@ -122,7 +131,7 @@ def measure_edge(
 
 def _settled(calm: Bools, usable: Bools, window: int, runs: Ints) -> Bools:
     """Find the rows whose command was held longest, keeping enough of them to measure with."""
-    for wait in (12, 8, 5, 3, 1, 0):
+    for wait in (50, 30, 20, 12, 8, 5, 3, 1, 0):
         settled = usable & sustained(calm, wait + window // 2, window // 2, runs)
         if np.count_nonzero(settled) >= np.count_nonzero(usable) / (3 if wait > 3 else 12):
             return settled
@@ -140,6 +149,41 @@ def _bracket(command: Floats, speed: Floats, floor: float) -> Edge | None:
     past = moving & (command > cut.value)
     gain = float(np.median(speed[past] / (command[past] - cut.low)))
     return Edge(cut.low - 2 * floor / gain, cut.high, gain)
+
+
+def _find_balance(command: Floats, speed: Floats, floor: float) -> Edge | None:
+    """Give the commands under which the sensor was seen to go either way."""
+    forward, backward = command[speed > floor], command[speed < -floor]
+    if not len(backward):
+        return _bracket(command, speed, floor)
+    low, high = sorted((float(np.quantile(forward, 0.1)), float(np.quantile(backward, 0.9))))
+    if low == high:  # one of a few commands does both, so the balance lies beside it
+        low = float(command[command < high].max(initial=command.min()))
+    if np.count_nonzero(backward <= low) < 0.6 * np.count_nonzero(command <= low):
+        low = float(command.min())  # no command was seen to drive it back
+    gain = float(np.median(speed[speed > floor]) / np.ptp(command))
+    return Edge(low, high, gain, rests=False)
+
+
+def _extrapolate(command: Floats, speed: Floats, window: int) -> Edge | None:
+    """Follow the motion down to rest, on ever slower motion if it proves not to be a line."""
+    edge, reach = _fit_hinge(command, speed, window), command.max()
+    while edge:
+        reach = (edge.high + reach) / 2
+        near = command <= reach
+        enough = len(np.unique(command[near & (command > edge.high)])) >= 6
+        nearer = _fit_hinge(command[near], speed[near], window) if enough else None
+        if nearer is None or max(edge.low, nearer.low) <= min(edge.high, nearer.high):
+            break
+        edge = nearer
+    if edge is None:
+        return None
+    # A dead band is claimed only where the sensor was seen to rest in its outer half.
+    neutral = float(command.min())
+    inside = (command > (neutral + edge.low) / 2) & (command <= edge.low)
+    unhindered = edge.gain * (command[inside] - neutral)
+    seen = inside.any() and speed[inside].mean() < unhindered.mean() / 3
+    return edge if seen else replace(edge, low=min(edge.low, neutral))
 
 
 def _fit_hinge(command: Floats, speed: Floats, window: int) -> Edge | None:

@@ -17,6 +17,7 @@ from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.trials import Claim, Events, Trials
 
 _CHANCE = 0.002  # of taking up a context variable that doesn't matter
+_AS_GOOD = 0.2  # of the best gain: within this, the variable nearer the motors is preferred
 _SHARE_EXPLAINED = 0.15  # of the entropy that is left
 
 
@@ -124,7 +125,9 @@ def extend_context(draft: Draft, candidates: Iterable[str]) -> Draft:
         worthy = [option for option in options if improves(option, draft)]
         if not worthy:
             break
-        best = min(worthy, key=lambda option: option.entropy)
+        least = min(option.entropy for option in worthy)
+        leeway = _AS_GOOD * (draft.entropy - least) * draft.events.settings.every_step
+        best = next(option for option in worthy if option.entropy <= least + leeway)
         draft = best.noting("context", best.context[-1])
     return draft
 

@@ -1,5 +1,6 @@
 """The motors' own rules, built on measured dead bands and end stops."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +29,7 @@ class Drive:
 
     Attributes:
         command: The command that is taking effect in each row.
+        alone: The rows in which the sensor's other motors are idle.
         edges: By side: 1 for commands above the dead band, -1 for those below.
     """
 
@@ -36,6 +38,7 @@ class Drive:
     motor: Signal
     sensor: Signal
     command: Floats
+    alone: Bools
     edges: dict[int, Edge]
 
     @classmethod
@@ -51,38 +54,46 @@ class Drive:
         alone = np.ones(len(runs), dtype=bool)
         for rival in rivals:
             other = delayed(signals[rival.motor].values, rival.lag, runs)
-            neutral = neutral_command(other, rival.sign * sensor.rate)
-            idle = alone & (np.abs(other - neutral) <= 0.1 * signals[rival.motor].span)
+            neutral = neutral_command(other, rival.sign * sensor.rate, leeway=0.1)
+            idle = alone & (np.abs(other - neutral) <= 0.05 * signals[rival.motor].span)
             if np.count_nonzero(idle) >= 30 and np.nanstd(command[idle]) > 0.1 * motor.span:
                 alone = idle
-        drive = cls(events, response, motor, sensor, command, {})
+        drive = cls(events, response, motor, sensor, command, alone, {})
         return drive.remeasured(alone)
 
     def remeasured(self, usable: Bools) -> "Drive":
         edges, sensor, runs = {}, self.sensor, self.events.experience.runs
         for side in _SIDES:
-            direction, free = side * self.response.sign, usable
-            if not (sensor.level or sensor.wraps):  # the end of its range may be a stop
-                end = max(direction * limit for limit in sensor.limits)
-                clear = direction * sensor.values < end - 7 * sensor.noise - 0.005 * sensor.span
-                free = free & sustained(clear, 0, sensor.window // 2 + 1, runs)
+            direction = side * self.response.sign
+            free = usable & self.alone & self._clear_of_stop(side)
             edge = measure_edge(side * self.command, direction * sensor.rate, sensor, free, runs)
             if edge:
-                low, high = sorted((side * edge.low, side * edge.high))
-                edges[side] = Edge(low, high, edge.gain)
+                low, high = np.sort(
+                    np.clip([side * edge.low, side * edge.high], *self.motor.limits)
+                ).tolist()
+                edges[side] = replace(edge, low=low, high=high)
         return replace(self, edges=self._joined(edges))
+
+    def _clear_of_stop(self, side: int) -> Bools | bool:
+        """Leave out the end of the sensor's range, if it stays there although driven."""
+        sensor, direction = self.sensor, side * self.response.sign
+        moving = (sensor.direction == direction) & ~np.isnan(self.command)
+        if sensor.level or sensor.wraps or not moving.any():
+            return True
+        end = max(direction * limit for limit in sensor.limits)
+        clear = direction * sensor.values < end - 7 * sensor.noise - 0.005 * sensor.span
+        pressing = side * self.command >= np.quantile(side * self.command[moving], 0.2)
+        if np.count_nonzero(pressing & ~clear & (sensor.direction == 0)) < 3:
+            return True
+        return sustained(clear, 0, sensor.window // 2 + 1, self.events.experience.runs)
 
     def _joined(self, edges: dict[int, Edge]) -> dict[int, Edge]:
         """Make one edge of two, unless the sensor really rests between them."""
-        if len(edges) < 2:
-            return edges
-        between = (self.command >= edges[-1].high) & (self.command <= edges[1].low)
-        rates = np.abs(self.sensor.rate[between])
-        if np.count_nonzero(rates <= self.sensor.floor) > np.count_nonzero(rates >= 0) / 2:
+        if len(edges) < 2 or (edges[-1].high < edges[1].low and edges[1].rests and edges[-1].rests):
             return edges
         low = min(edge.low for edge in edges.values())
         high = max(edge.high for edge in edges.values())
-        return {side: Edge(low, high, edge.gain) for side, edge in edges.items()}
+        return {side: replace(edge, low=low, high=high) for side, edge in edges.items()}
 
     def effect(self, side: int) -> Condition:
         return Condition(self.sensor.name, side * self.response.sign, self.sensor.level)
@@ -91,6 +102,8 @@ class Drive:
         """The rows whose command should move the sensor by more than its noise can hide."""
         edge = self.edges[side]
         start = max(side * edge.low, side * edge.high)
+        if edge.low <= 0 <= edge.high:
+            start = self.motor.tiny
         room = max(side * limit for limit in self.motor.limits) - start
         margin = min(2 * self.sensor.floor / edge.gain, room / 2) if self.sensor.noise else 0.0
         return side * self.command >= start + margin
@@ -113,9 +126,8 @@ class Drive:
         drafts = []
         for side in self.edges:
             draft = self._in_context(self._draft(side, spaces), context)
-            if set(draft.context) - {self.sensor.name}:
+            if others := self._other_sensors(draft.context):
                 # Rows in which something else held the sensor back said nothing of the edge.
-                others = tuple(name for name in draft.context if name != self.sensor.name)
                 allowed = _allowed_rows(draft, others)
                 again = self.remeasured(sustained(allowed, 2, 1, self.events.experience.runs))
                 if side in again.edges:
@@ -194,8 +206,11 @@ class Drive:
         name, direction = self.sensor.name, draft.claim.effect.direction or 0
         if not self.sensor.level and draft.spaces.of_kind(name, STOPS[direction]):
             draft = replace(draft, context=(name,)).noting("landmark", name)
-        sensors = [n for n in context if self.events.experience.signals[n].variable.role != "motor"]
-        return extend_context(add_interlock(draft, sensors), context)
+        return extend_context(add_interlock(draft, self._other_sensors(context)), context)
+
+    def _other_sensors(self, names: Iterable[str]) -> tuple[str, ...]:
+        sensors = {signal.name for signal in self.events.experience.with_role("sensor")}
+        return tuple(name for name in names if name in sensors and name != self.sensor.name)
 
 
 def _allowed_rows(draft: Draft, context: tuple[str, ...]) -> Bools:

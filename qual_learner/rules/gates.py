@@ -35,9 +35,9 @@ def add_touch(draft: Draft, candidates: Iterable[str]) -> Draft:
         signal = draft.events.experience.signals[name]
         place = find_contact(signal, successes) if signal.continuous else None
         if place and min(abs(sum(place) / 2 - end) for end in signal.limits) <= (
-            3 * signal.noise + signal.tiny
+            3 * signal.blur + signal.tiny
         ):
-            if place[0] < signal.limits[0] + 3 * signal.noise + signal.tiny:
+            if place[0] < signal.limits[0] + 3 * signal.blur + signal.tiny:
                 place = signal.limits[0], place[1]
             marked = _marking(draft, signal, place, "contact")
             there = marked.spaces[name].at_any(signal.values)

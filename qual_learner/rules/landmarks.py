@@ -29,7 +29,7 @@ class Spaces:
             motor = signal.variable.role == "motor"
             zero = (Landmark(f"{name}#zero", name, 0.0, 0.0, "given"),) if motor else ()
             boolean = signal.variable.is_boolean and not motor
-            spaces[name] = QuantitySpace(name, zero, signal.noise, boolean)
+            spaces[name] = QuantitySpace(name, zero, signal.blur, boolean)
         return cls(spaces)
 
     def __getitem__(self, variable: str) -> QuantitySpace:
@@ -41,6 +41,15 @@ class Spaces:
 
     def of_kind(self, variable: str, *kinds: str) -> list[Landmark]:
         return [landmark for landmark in self[variable].landmarks if landmark.kind in kinds]
+
+    def keeping(self, variables: set[str]) -> "Spaces":
+        """Forget the landmarks of all other variables."""
+        return Spaces(
+            {
+                name: space if name in variables else replace(space, landmarks=())
+                for name, space in self.by_variable.items()
+            }
+        )
 
     def adding(
         self,

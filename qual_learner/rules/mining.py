@@ -44,6 +44,8 @@ class Miner:
             return
         drives = self._measure_drives()
         plain = [drive for drive in drives if self._is_plain(drive, drives)]
+        # What looks like a stop of any other sensor may yet prove to be a contact.
+        self.spaces = self.spaces.keeping({*self.motors, *(drive.sensor.name for drive in plain)})
         for drive in plain:
             self._add_drive(drive, drives)
         self._grow()
@@ -52,6 +54,7 @@ class Miner:
         for drive in drives:
             own = any(other.sensor.name == drive.sensor.name for other in plain)
             if drive not in plain and (own or drive.sensor.name not in explained):
+                self.spaces = drive.mark_stops(self.spaces)
                 self._add_drive(drive, drives)
         self._grow()
         self._add_stop_rules()
@@ -190,7 +193,8 @@ class Miner:
         self._settled.add(attempt)
         draft = Draft.begin(self.events, self.spaces, claim)
         if self.settings.every_step:
-            known = [n for n in self.sensors if n in strata or self.signals[n].variable.is_boolean]
+            known = [name for name in strata if name in self.sensors]
+            known += [name for name in self.sensors if self.signals[name].variable.is_boolean]
             if claim.effect.direction:
                 draft = add_contacts(draft)
                 own = draft.spaces.of_kind(claim.effect.variable, "contact")

@@ -78,7 +78,8 @@ class _Chain:
         values = self._trace.column(name)
         change = values - delayed(values, 1, self._runs)
         low, high = self.spans.get(name, (0, 0))
-        floor = 4 * QuantitySpace.of(self._model, name).noise + 1e-9 * (high - low)
+        noise = next((s.noise for s in self._model.sensing if s.variable == name), 0.0)
+        floor = 4 * noise + 1e-9 * (high - low)
         return np.asarray(np.sign(change) * (np.abs(change) > floor))
 
     def _command(self, rule: Rule) -> Floats:

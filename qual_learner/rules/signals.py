@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Floats, Ints
 from qual_learner.core.noise import noise_level, rounding_error
-from qual_learner.core.quantities import UNKNOWN
+from qual_learner.core.quantities import UNKNOWN, blur
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Variable
 from qual_learner.rules.rows import spread_evenly, stretches
@@ -22,6 +22,7 @@ _BLOCK = 5_000
 _WINDOWS = (1, 3, 5, 7, 9, 13, 19, 29, 45, 69)
 _SIGMAS = 3.0  # a rate within this many standard errors of zero is stillness
 _CLEAR_SIGMAS = 15.0  # a window is long enough once typical motion stands out this far
+_JITTER = 0.01  # of its top speed: what a real sensor shows while other things move
 _SLOWEST_SENSOR = 50  # rows between fresh readings
 _BRIDGED_GAPS = 3  # times the usual spacing of a sensor's readings
 
@@ -61,6 +62,10 @@ class Signal:
     def span(self) -> float:
         return self.limits[1] - self.limits[0]
 
+    @property
+    def blur(self) -> float:
+        return blur(self.noise, self.limits)
+
     @cached_property
     def tiny(self) -> float:
         return rounding_error(self.values)
@@ -68,6 +73,11 @@ class Signal:
     @property
     def continuous(self) -> bool:
         return self.span > self.tiny and not self.variable.is_boolean
+
+    @cached_property
+    def held(self) -> bool:
+        """Whether it keeps its value in most steps."""
+        return bool(np.mean(np.abs(self.rate) > self.tiny) < 0.5)
 
     @cached_property
     def direction(self) -> NDArray[np.int8]:
@@ -158,6 +168,8 @@ def _read_signal(
     window = _choose_window(change, noise, longest) if noise and variable.role == "sensor" else 1
     floor = _SIGMAS * noise * _slope_error(window) + rounding_error(values)
     rate = _slope(change, window) / _slope(durations, window)
+    if noise and (moving := np.abs(rate[np.abs(rate) > floor])).size:
+        floor = max(floor, _JITTER * float(np.quantile(moving, 0.9)))
     return Signal(variable, values, rate, floor, noise, window, settings.persistence, bool(period))
 
 

@@ -44,7 +44,7 @@ def find_contact(sensor: Signal, rows: Ints) -> Range | None:
     rows = rows[~np.isnan(sensor.values[rows])]
     if len(rows) < 5:
         return None
-    reach = 2.5 * sensor.noise + sensor.tiny
+    reach = 2.5 * sensor.blur + sensor.tiny
     ordered = np.sort(sensor.values[rows])
     neighbours = np.searchsorted(ordered, ordered + 2 * reach, side="right") - np.arange(len(rows))
     first = neighbours.argmax()
@@ -58,7 +58,7 @@ def find_contact(sensor: Signal, rows: Ints) -> Range | None:
 
 
 def _away(sensor: Signal, values: Floats, place: float) -> Bools:
-    return np.abs(values - place) > max(6 * sensor.noise, 0.02 * sensor.span)
+    return np.abs(values - place) > max(6 * sensor.blur, 0.02 * sensor.span)
 
 
 def _held_exactly(sensor: Signal, values: Floats, driven: Bools) -> Ints | None:

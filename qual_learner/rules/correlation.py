@@ -1,0 +1,70 @@
+"""Correlations between series that have gaps."""
+
+import numpy as np
+from scipy import fft, special
+
+from qual_learner.core.arrays import Floats
+
+LONGEST_DELAY = 500  # rows
+_CHANCE = 1e-7  # of seeing an effect that isn't there; every pair and lag gets a try
+
+
+class Series:
+    """Values with their spectrum, for correlating at every lag at once."""
+
+    def __init__(self, raw: Floats) -> None:
+        self.raw = raw
+        known = ~np.isnan(raw)
+        self.known = np.count_nonzero(known)
+        centred = np.where(known, raw - (raw[known].mean() if self.known else 0), 0.0)
+        self.reach = min(len(raw) // 5, LONGEST_DELAY)
+        self._size = fft.next_fast_len(len(raw) + len(raw) // 4, real=True)
+        self._spectrum = fft.rfft(centred / (np.linalg.norm(centred) or 1), self._size)
+
+    def correlations(self, later: "Series") -> Floats:
+        """Element j correlates these values with `later`'s j rows on; j may be negative."""
+        return np.asarray(fft.irfft(self._spectrum.conj() * later._spectrum, self._size))
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    known = ~np.isnan(first + second)
+    if not known.any():
+        return 0.0
+    first, second = first[known] - first[known].mean(), second[known] - second[known].mean()
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+
+
+def explained_share(target: Floats, regressor: Floats) -> float:
+    """How much of the target's sum of squares a multiple of the regressor explains."""
+    known = ~np.isnan(target + regressor)
+    target, regressor = target[known], regressor[known]
+    return float((target @ regressor) ** 2 / ((target @ target) * (regressor @ regressor) or 1))
+
+
+def first_peak(correlations: Floats) -> int:
+    """Find the earliest peak that is nearly the highest, since a periodic command has many."""
+    strength = np.abs(correlations)
+    high = strength >= 0.9 * strength.max()
+    start = int(high.argmax())
+    return start + int(strength[start:][np.logical_and.accumulate(high[start:])].argmax())
+
+
+def significant_sign(cause: Floats, effect: Floats, controls: list[Floats]) -> int:
+    """Give the sign of a regression's slope, or 0 if it could be chance or the controls' doing."""
+    known = ~np.isnan(cause + effect)
+    if np.count_nonzero(known) < 20:
+        return 0
+    table = np.ma.masked_invalid(np.column_stack([cause, effect, *controls])[known])
+    standard = ((table - table.mean(axis=0)) / table.std(axis=0)).filled(0.0)
+    pair, rest = standard[:, :2], standard[:, 2:]
+    cause, effect = (pair - rest @ np.linalg.lstsq(rest, pair, rcond=1e-9)[0]).T
+    if cause @ cause < 1e-3 * len(cause):
+        return 0
+    slope = cause @ effect / (cause @ cause)
+    residual = effect - slope * cause
+    memories = (series.correlations(series) for series in map(Series, (cause, residual)))
+    shared = np.multiply(*memories)[1 : len(cause) // 4]
+    independent = len(cause) / max(1 + 2 * shared.sum(), 0.5)  # Bartlett's formula
+    error = np.sqrt(residual @ residual / (cause @ cause) / independent) + 1e-12
+    chance = special.stdtr(max(independent - 2, 1), -abs(slope) / error)
+    return int(np.sign(slope)) if chance < _CHANCE else 0
