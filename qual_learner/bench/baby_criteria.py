@@ -27,6 +27,11 @@ class TrueLandmark:
         ]
         return min(near, key=lambda landmark: abs(landmark.value - self.value), default=None)
 
+    def judge_range(self, landmark: Landmark) -> tuple[bool, float]:
+        """Say whether a landmark's range holds the truth, and give its share of the span."""
+        width = (landmark.high - landmark.low) / self.span
+        return landmark.low <= self.value <= landmark.high, width
+
 
 def true_landmarks(robot: Robot, share: float = 0.02) -> list[TrueLandmark]:
     """The four forces, four walls, three contacts and the gap; then the contact that is optional.

@@ -10,7 +10,7 @@ from qual_learner.core.arrays import Bools, Floats
 _QUARTILE = 0.3186 * math.sqrt(6)  # of |second differences| of unit white noise
 _LEAST_ZIGZAG = 0.15  # white noise zigzags in 55% of rows; smooth motion, in hardly any
 _QUANTUM = 0.35  # rounding errors, as a share of the step that is rounded to
-_WANDERING = 1.3  # bends over two steps, against one: 1 for noise, √2 for a random walk
+_WANDERING = 1.17  # bends over two steps, against one: 1 for noise, 1.3 for a random walk
 _LEAST_LEVELS = 30  # fewer are the sensor's own states, not a measurement's grain
 _MOST_ROWS = 100_000
 
@@ -60,9 +60,11 @@ def _wanders(change: Floats) -> bool:
     sharp_turns = pairs < -((np.nanquantile(np.abs(change), 0.9) / 3) ** 2)
     strides = change[1:] + change[:-1]
     near, far = np.abs(np.diff(change)), np.abs(strides[2:] - strides[:-2])
-    if np.mean(sharp_turns) < 0.03 or np.isnan(far).all():
+    if np.mean(sharp_turns) < 0.03:
         return False
-    return bool(np.nanmedian(far) > _WANDERING * np.nanmedian(near))
+    usual = 4 * np.median(near[near > 0])  # larger bends are real changes of speed, in either case
+    near, far = (bends[(bends > 0) & (bends < usual)] for bends in (near, far))
+    return bool(far.sum() * len(near) > _WANDERING * near.sum() * len(far))
 
 
 def _counts_in_steps(changes: Floats, quantum: float, flips: Bools) -> bool:

@@ -44,7 +44,7 @@ def has_plateau(command: Floats, speed: Floats) -> bool:
     if len(at_rest) < 3 or abs(rest) > 0.05 * span or tolerance > 0.1 * span:
         return False
     width, wider = (np.ptp(np.quantile(commands, [0.1, 0.9])) for commands in (at_rest, slow))
-    return bool(width > max(0.015 * reach, 0.52 * wider))
+    return bool(width > max(4 * tolerance / span * reach, 0.52 * wider))
 
 
 def as_speed(sensor: Signal, command: Floats) -> Signal:
@@ -116,7 +116,8 @@ def measure_edge(
         rows = np.flatnonzero(settled & (command >= neutral))
         rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
         if len(np.unique(command[rows])) >= 6:
-            return _extrapolate(command[rows], speed[rows], sensor.window)
+            edge = _extrapolate(command[rows], speed[rows], sensor.window)
+            return _witnessed(edge, command[rows], speed[rows], neutral)
     if sensor.window == 1:
         # A sensor that is slowing down, or braking, is still obeying an earlier command.
         before = delayed(speed, 1, runs)
@@ -126,7 +127,8 @@ def measure_edge(
         settled = usable & (sweeping | ~coasting)
         if np.count_nonzero(settled & calm) > np.count_nonzero(settled) / 2:
             settled &= calm
-    return _bracket(command[settled], speed[settled], max(floor, sensor.tiny))
+    edge = _bracket(command[settled], speed[settled], max(floor, sensor.tiny))
+    return _witnessed(edge, command[settled], speed[settled], neutral)
 
 
 def _settled(calm: Bools, usable: Bools, window: int, runs: Ints) -> Bools:
@@ -176,14 +178,18 @@ def _extrapolate(command: Floats, speed: Floats, window: int) -> Edge | None:
         if nearer is None or max(edge.low, nearer.low) <= min(edge.high, nearer.high):
             break
         edge = nearer
-    if edge is None:
-        return None
-    # A dead band is claimed only where the sensor was seen to rest in its outer half.
-    neutral = float(command.min())
-    inside = (command > (neutral + edge.low) / 2) & (command <= edge.low)
+    return edge
+
+
+def _witnessed(edge: Edge | None, command: Floats, speed: Floats, neutral: float) -> Edge | None:
+    """Claim a dead band only if the sensor was seen to rest in the outer half of it."""
+    if edge is None or edge.low <= neutral:
+        return edge
+    inside = (command > (neutral + edge.low) / 2) & (command < (edge.low + edge.high) / 2)
     unhindered = edge.gain * (command[inside] - neutral)
-    seen = inside.any() and speed[inside].mean() < unhindered.mean() / 3
-    return edge if seen else replace(edge, low=min(edge.low, neutral))
+    if inside.any() and abs(speed[inside].mean()) < unhindered.mean() / 3:
+        return edge
+    return replace(edge, low=neutral)
 
 
 def _fit_hinge(command: Floats, speed: Floats, window: int) -> Edge | None:

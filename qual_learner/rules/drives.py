@@ -171,8 +171,11 @@ class Drive:
     def has_rest(self) -> bool:
         """Whether there is a neutral command, so that the two sides of it mean something."""
         low, high = self.motor.limits
-        banded = len(self.edges) == 2 and self.edges[-1].high < self.edges[1].low
-        return not self.sensor.level or banded or low <= 0 <= high
+        return not self.sensor.level or self._is_banded or low <= 0 <= high
+
+    @property
+    def _is_banded(self) -> bool:
+        return len(self.edges) == 2 and self.edges[-1].high < self.edges[1].low
 
     def _claim(self, cause: Condition, side: int) -> Claim:
         return Claim("causal", cause, self.effect(side), self.response.lag)
@@ -188,6 +191,8 @@ class Drive:
         moved = self.sensor.direction[known] == side * self.response.sign
         evidence = gather_evidence(self.command[known], moved, self.effect(side))
         resolution = _RESOLUTION * self.motor.span
+        if not self._is_banded and (len(self.edges) == 2 or not edge.rests):
+            resolution = max(10 * resolution, edge.high - edge.low)  # a balance is less sharp
         spaces, landmark = spaces.adding(
             self.motor.name, edge.low, edge.high, "threshold", evidence, resolution
         )

@@ -10,11 +10,11 @@ _FOLLOWS = 0.8
 _MOST_ROWS = 40_000
 
 
-def lags_behind(correlations: Floats, reach: int) -> bool:
+def lags_behind(correlations: list[Floats], reach: int) -> bool:
     """Say whether the command echoes what the sensor did before, better than what it does next."""
     strength = np.abs(correlations)
-    earlier, later = strength[-reach:].max(), strength[: reach + 1].max()
-    return bool(earlier > _FOLLOWS and 1 - earlier < 0.7 * (1 - later))
+    earlier, later = strength[:, -reach:].max(), strength[:, : reach + 1].max()
+    return bool(earlier > _FOLLOWS and 1 - earlier < 0.8 * (1 - later))
 
 
 def reacts_at_once(motor: Signal, sensor: Signal, as_speed: bool) -> bool:

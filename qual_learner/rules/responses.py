@@ -93,12 +93,14 @@ class _Pair:
         lag, target = (level_lag, self.level.raw) if level else (rate_lag, self.rate.raw)
         command = delayed(self.command.raw, lag, self.runs)
         fit = correlation(command, target)
+        feedback = Doubt("feedback", (self.motor.name, self.sensor.name))
+        if self._echoes(with_level, with_rate):
+            return feedback
         # One slow sweep can't be told from the passing of time, but for its dead band.
-        prompted = lags_behind(with_level if level else with_rate, reach)
-        if abs(fit) > _SWEEP_CORRELATION and not prompted and has_plateau(command, target):
+        if abs(fit) > _SWEEP_CORRELATION and has_plateau(command, target):
             sign = int(np.sign(fit))
-        elif self._follows(with_level, with_rate, simultaneous=level and lag == 0):
-            return Doubt("feedback", (self.motor.name, self.sensor.name))
+        elif level_lag == 0 and reacts_at_once(self.motor, self.sensor, as_speed=level):
+            return feedback
         elif abs(fit) < _LEAST_CORRELATION:
             return None
         else:
@@ -162,15 +164,18 @@ class _Pair:
         abrupt = onset == 0 or impulse[:onset].max() < impulse.max() / 4
         return onset if clear and abrupt and onset < lag - 1 else lag
 
-    def _follows(self, with_level: Floats, with_rate: Floats, simultaneous: bool) -> bool:
-        """Say whether the command could as well be a reaction to the sensor."""
-        reach, strength = self.command.reach, np.abs(with_level)
-        if lags_behind(with_level, reach) or (
-            lags_behind(with_rate, reach) and not self.motor.held
-        ):
+    def _echoes(self, with_level: Floats, with_rate: Floats) -> bool:
+        """Say whether the command is a reaction to the sensor's past."""
+        reach = self.command.reach
+        if self.motor.held:  # its steps may be stamped a row late, so go by the level alone
+            return lags_behind([with_level], reach) and lags_behind([with_level, with_rate], reach)
+        if lags_behind([with_level, with_rate], reach):
             return True
-        at_once = strength[0] >= strength[1 : reach + 1].max()
-        return bool(at_once) and reacts_at_once(self.motor, self.sensor, simultaneous)
+        if abs(with_level[0]) < _SWEEP_CORRELATION:
+            return False
+        # Two wandering signals agree at every lag; their changes show which one leads.
+        steps, changes = (Series(np.diff(x.raw, append=np.nan)) for x in (self.command, self.level))
+        return lags_behind([steps.correlations(changes)], reach)
 
     def _significant_sign(self, command: Floats, target: Floats, lag: int, level: bool) -> int:
         """Regress on the command, allowing for drift, the other motors and slow residuals."""

@@ -183,6 +183,8 @@ def _stale(values: Floats) -> Ints:
     steady = np.mean(np.diff(np.sign(change[fresh])) == 0) > 0.8 if usual else False
     if not (2 <= usual <= _SLOWEST_SENSOR and steady and np.mean(abs(spacing - usual) <= 1) > 0.7):
         return fresh[:0]
+    if np.median(np.abs(change[fresh])) < 1.5 * np.abs(change[fresh]).min():
+        return fresh[:0]  # an encoder, ticking slowly
     repeats = np.flatnonzero(change == 0)
     after = np.searchsorted(fresh, repeats)
     inner = (after > 0) & (after < len(fresh))

@@ -18,7 +18,7 @@ def find_stop(sensor: Signal, direction: int, driven: Bools, command: Floats) ->
     """Find the end stop in one direction, from the rows in which the sensor is driven that way.
 
     The edge of the data is no stop. The sensor must stay there while driven, and either
-    arrive at speed or stay under different commands; a balance of forces does neither.
+    arrive at speed or read the same under different commands; a balance of forces does neither.
 
     Args:
         command: As a share of the motor's span.
@@ -27,16 +27,15 @@ def find_stop(sensor: Signal, direction: int, driven: Bools, command: Floats) ->
         return None
     values = direction * sensor.values
     held = _held_exactly(sensor, values, driven)
+    if held is None and sensor.level:
+        held = _saturated(sensor, values, driven, command)
+    if held is not None and np.ptp(np.quantile(command[held], [0.15, 0.85])) >= _VARIETY:
+        return _locate(sensor, sensor.values[held])
     if held is None and not sensor.level:
         held = _stalled(sensor, values, driven)
-    elif held is None:
-        held = _saturated(sensor, values, driven, command)
-    if held is None:
-        return None
-    varied = np.ptp(np.quantile(command[held], [0.15, 0.85])) >= _VARIETY
-    if not (varied or _arrives_at_speed(sensor, direction, driven, np.median(values[held]))):
-        return None
-    return _locate(sensor, sensor.values[held])
+    if held is not None and _arrives_at_speed(sensor, direction, driven, np.median(values[held])):
+        return _locate(sensor, sensor.values[held])
+    return None
 
 
 def find_contact(sensor: Signal, rows: Ints) -> Range | None:
@@ -113,11 +112,13 @@ def _saturated(sensor: Signal, values: Floats, driven: Bools, command: Floats) -
 
 def _arrives_at_speed(sensor: Signal, direction: int, driven: Bools, place: float) -> bool:
     moving = driven & (sensor.direction == direction)
-    near = moving & (direction * sensor.values > place - 0.1 * sensor.span - 3 * sensor.noise)
-    if sensor.level or not near.any():
+    if sensor.level or not moving.any():
         return False
     speed = np.abs(sensor.rate)
-    return bool(np.quantile(speed[near], 0.75) >= 0.4 * np.quantile(speed[moving], 0.75))
+    usual = np.quantile(speed[moving], 0.75)
+    last_stretch = max(0.03 * sensor.span, usual * (sensor.window + 1) / 2 + 3 * sensor.noise)
+    near = moving & (direction * sensor.values >= place - last_stretch - sensor.tiny)
+    return bool(near.any() and np.quantile(speed[near], 0.75) >= 0.35 * usual)
 
 
 def _locate(sensor: Signal, readings: Floats) -> Range:

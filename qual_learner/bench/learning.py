@@ -1,0 +1,60 @@
+"""Watching a robot learn: its score at each refit, and the step from which it stays learned."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from qual_learner.core.robot import Robot
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.trace import Trace
+from qual_learner.session import Learners, Session, fit_rules, world_generator
+from qual_learner.sim.world import World, build_world
+
+
+@dataclass(frozen=True)
+class Run:
+    """The rule model at each refit of one run."""
+
+    models: tuple[RuleModel, ...]
+    trace: Trace
+
+    def steps_until(self, learned: Callable[[RuleModel], bool]) -> float:
+        """The steps from which `learned` holds at every refit; infinite if not at the last."""
+        steps = math.inf
+        for model in reversed(self.models):
+            if not learned(model):
+                break
+            steps = model.steps
+        return steps
+
+    def curve(self, score: Callable[[RuleModel], float]) -> list[tuple[float, float]]:
+        return [(model.steps, score(model)) for model in self.models]
+
+
+def watch(
+    robot: Robot, seed: int, steps: int | None, strategy: str = "active", world: World | None = None
+) -> Run:
+    """Run as `qual_learner run` does, but with the rule learner alone."""
+    world = world or build_world(robot, world_generator(seed))
+    session = Session(robot, world, strategy, seed, Learners(rules=partial(fit_rules, strategy)))
+    models: list[RuleModel] = []
+    session.run(steps, on_refit=lambda model: models.append(model.rules))
+    return Run(tuple(models), session.trace)
+
+
+def spoiled(robot: Robot, **imperfections: float) -> Robot:
+    """The same robot, with noise, delay or lost frames in its world."""
+    assert robot.world
+    return replace(robot, world=replace(robot.world, **imperfections))  # type: ignore[arg-type]
+
+
+def median_steps(steps: Sequence[float]) -> str:
+    median = float(np.median(steps))
+    return f"{median:,.0f}" if math.isfinite(median) else "never"
+
+
+def count_of(passed: Sequence[bool]) -> str:
+    return f"{sum(passed)} of {len(passed)}"

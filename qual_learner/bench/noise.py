@@ -1,0 +1,125 @@
+"""Learning under noise, delay and distraction; and not learning what isn't there."""
+
+from functools import partial
+
+import numpy as np
+
+from qual_learner.bench import baby_criteria as criteria
+from qual_learner.bench import random_worlds
+from qual_learner.bench.baby import Outcome, judge, range_targets
+from qual_learner.bench.framework import Curves, Options, Result, Table, Target
+from qual_learner.bench.landmark_peer import tree_landmarks
+from qual_learner.bench.learning import Run, count_of, median_steps, spoiled, watch
+from qual_learner.core.robot import Robot
+from qual_learner.rules.learner import learn_rules
+from qual_learner.rules.settings import PAPER
+from qual_learner.session import world_generator
+from qual_learner.sim.idle import IdleSensors
+from qual_learner.sim.world import build_world
+from qual_learner.storage.robot_file import load_robot
+
+_STEPS, _QUICK_STEPS, _NULL_STEPS = 30_000, 10_000, 3_000
+_RANGE = 4.0  # of the hand, in metres
+_OURS = "active"
+
+
+def run(options: Options) -> Result:
+    cases = {
+        "hard baby": _hard_baby,
+        "noisy baby": _noisy_baby,
+        "nothing": _nothing_to_learn,
+        "random worlds": random_worlds.run,
+    }
+    return sum((case(options) for name, case in cases.items() if options.wants(name)), Result())
+
+
+def _with_peers(robot: Robot, ours: Run, seed: int, world: IdleSensors | None) -> dict[str, Run]:
+    """Fit the paper's method and the trees once, to as many steps of babbling."""
+    babbled = watch(robot, seed, len(ours.trace), "paper", world).trace
+    return {
+        _OURS: ours,
+        "the paper's method": Run((learn_rules(babbled, None, PAPER),), babbled),
+        "scikit-learn trees": Run((tree_landmarks(babbled),), babbled),
+    }
+
+
+def _try_hard(steps: int, seed: int) -> dict[str, Outcome]:
+    robot = spoiled(load_robot("baby"), position_noise=0.005 * _RANGE, delay=4)
+    rng = world_generator(seed)
+    world, fresh = (IdleSensors(build_world(robot, rng), 20, rng) for _ in range(2))
+    robot = world.fitted_to(robot)
+    runs = _with_peers(robot, watch(robot, seed, steps, world=world), seed, fresh)
+    return {name: judge(robot, watched) for name, watched in runs.items()}
+
+
+def _hard_baby(options: Options) -> Result:
+    steps = _QUICK_STEPS if options.quick else _STEPS
+    seeds = options.map(partial(_try_hard, steps), options.seed_range(20), "hard baby")
+    rows = [
+        (
+            name,
+            count_of([seed[name].learned_at <= steps for seed in seeds]),
+            float(np.median([seed[name].curve[-1][1] for seed in seeds])),
+            float(np.median([seed[name].others for seed in seeds])),
+        )
+        for name in seeds[0]
+    ]
+    title = f"The baby with 0.5% noise, 4 steps of delay and 20 idle sensors, after {steps:,} steps"
+    ours = [seed[_OURS] for seed in seeds]
+    learned = [outcome.learned_at <= steps for outcome in ours]
+    measured = f"{count_of(learned)}, at a median of {median_steps([o.learned_at for o in ours])}"
+    return Result(
+        [Table(title, ("Method", "Learned", "True landmarks, of 12", "Others"), rows)],
+        [
+            Target("hard baby: learned", "18 of 20", measured, np.mean(learned) >= 0.9),
+            *range_targets("hard baby", [pair for o in ours for pair in o.ranges], 0.04),
+        ],
+        [Curves("hard baby", "true landmarks found, of 12", {_OURS: [o.curve for o in ours]})],
+    )
+
+
+def _try_noisy(steps: int, seed: int) -> tuple[dict[str, float], Outcome]:
+    robot = spoiled(load_robot("baby"), position_noise=0.02 * _RANGE)
+    truth = criteria.true_landmarks(robot)[:8]
+    runs = _with_peers(robot, watch(robot, seed, steps), seed, None)
+    times = {
+        name: watched.steps_until(lambda model: not criteria.missing(model, truth))
+        for name, watched in runs.items()
+    }
+    return times, judge(robot, runs[_OURS])
+
+
+def _noisy_baby(options: Options) -> Result:
+    steps = _QUICK_STEPS if options.quick else _STEPS
+    seeds = options.map(partial(_try_noisy, steps), options.seed_range(20), "noisy baby")
+    found = {name: [times[name] <= steps for times, _ in seeds] for name in seeds[0][0]}
+    median = median_steps([times[_OURS] for times, _ in seeds])
+    measured = f"{count_of(found[_OURS])}, at a median of {median}"
+    table = Table(
+        f"The baby with 2% noise, after {steps:,} steps",
+        ("Method", "8 forces and walls within 2%"),
+        [(name, count_of(passed)) for name, passed in found.items()],
+    )
+    targets = [
+        Target("noisy baby: forces and walls", "18 of 20", measured, np.mean(found[_OURS]) >= 0.9),
+        *range_targets("noisy baby", [pair for _, o in seeds for pair in o.ranges], 0.04),
+    ]
+    return Result([table], targets)
+
+
+def _claims_nothing(seed: int) -> bool:
+    """Disconnect the baby's motors, and add sensors that are noise and random walks."""
+    robot = spoiled(load_robot("baby"), position_noise=0.005 * _RANGE * (seed % 2))
+    rng = world_generator(seed)
+    world = IdleSensors(build_world(robot, rng), 9, rng, connected=False)
+    models = watch(world.fitted_to(robot), seed, _NULL_STEPS, world=world).models
+    return not any(
+        model.rules or any(landmark.kind != "given" for landmark in model.landmarks)
+        for model in models
+    )
+
+
+def _nothing_to_learn(options: Options) -> Result:
+    silent = options.map(_claims_nothing, options.seed_range(100), "nothing")
+    name = "nothing to learn: no rule or landmark at any refit"
+    return Result(targets=[Target(name, "100 of 100", count_of(silent), all(silent))])
