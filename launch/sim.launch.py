@@ -1,0 +1,67 @@
+"""Learn in a simulation: ros2 launch qual_learner sim.launch.py robot:=ball"""
+
+from dataclasses import replace
+
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
+
+from launch import Action, LaunchContext, LaunchDescription
+from qual_learner.core.errors import InputError
+from qual_learner.ros.gazebo import gazebo_graph, gazebo_robot
+from qual_learner.ros.graph import Graph, simulation_nodes
+from qual_learner.ros.launching import declare_settings, given_settings, is_on, launch_actions
+from qual_learner.ros.viewers import viewer_nodes
+from qual_learner.running import prepare_run, prepare_simulation
+
+SETTINGS = (
+    *("robot", "strategy", "seed", "steps", "out", "resume", "model"),
+    *("camera", "blur", "noise", "tilt", "speed", "patience"),
+)
+WATCHABLE_SPEED = 4.0
+
+
+def generate_launch_description() -> LaunchDescription:
+    def switch(name: str, description: str) -> DeclareLaunchArgument:
+        return DeclareLaunchArgument(name, default_value="false", description=description)
+
+    return LaunchDescription(
+        [
+            *declare_settings(SETTINGS),
+            DeclareLaunchArgument(
+                "world",
+                default_value="builtin",
+                choices=["builtin", "gazebo"],
+                description="the simulator; in Gazebo the camera is usually on.",
+            ),
+            DeclareLaunchArgument("namespace", default_value="sim", description="of every node"),
+            switch("gui", "show Gazebo's window"),
+            switch("rviz", "show the world and the model in RViz"),
+            switch("rqt", "show the model in rqt"),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
+def start(context: LaunchContext) -> list[Action]:
+    given = given_settings(context, SETTINGS)
+    arguments = context.launch_configurations
+    gui, rviz, rqt = (is_on(context, name) for name in ("gui", "rviz", "rqt"))
+    if gui or rviz or rqt:
+        given.setdefault("speed", WATCHABLE_SPEED)
+
+    if arguments["world"] == "gazebo":
+        robot = given.get("robot", "baby")
+        given = {"camera": True} | given | {"robot": gazebo_robot(robot)}
+        settings, _ = prepare_run(given)
+        command = settings.launch_line("sim.launch.py", robot=robot, world="gazebo")
+        graph = gazebo_graph(replace(settings, command=command), arguments["namespace"], gui)
+    elif gui:
+        raise InputError("gui: a built-in world has no window. Add world:=gazebo, or use rviz.")
+    else:
+        settings, _ = prepare_simulation(given)
+        graph = Graph(settings, simulation_nodes(settings), arguments["namespace"])
+
+    if 0 < settings.steps == settings.start:
+        raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
+    if rviz or rqt:
+        graph = replace(graph, members=graph.members + viewer_nodes(settings.robot, rviz, rqt))
+    return [LogInfo(msg=f"The run's files go to {settings.out}."), *launch_actions(graph)]

@@ -1,0 +1,4 @@
+# What a tree may test: a variable, or the ratio of two.
+
+string numerator
+string denominator

@@ -1,0 +1,4 @@
+# Something that the data can't settle.
+
+string kind
+string[] variables

@@ -1,0 +1,3 @@
+# One value for each motor.
+
+float64[] values

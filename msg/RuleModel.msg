@@ -1,0 +1,10 @@
+# What the rule learner knows after `steps` rows of experience.
+
+Landmark[] landmarks
+Rule[] rules
+Stratum[] strata
+Doubt[] doubts
+Sensing[] sensing
+int64 steps
+float64 step_time
+Relation[] relations

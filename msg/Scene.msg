@@ -1,0 +1,8 @@
+# The world at one instant.
+
+uint64 tick
+float64 time            # seconds, on the clock of the camera or the simulation
+ObjectPose[] objects    # those in view; an unseen object is absent
+string[] reading_names  # sensor values that are not poses
+float64[] readings
+bool reset              # something was moved by hand, or an episode began

@@ -1,0 +1,7 @@
+# One row of the trace.
+
+Observation observation
+Command command   # what the explorer asked for
+float64[] motors  # what was applied
+uint64 segment    # rises after a reset, an override or a gap
+string override   # the guard's reason for replacing the command, or empty

@@ -1,0 +1,3 @@
+# Variables at one depth of the causal order.
+
+string[] variables

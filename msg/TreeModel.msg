@@ -1,0 +1,6 @@
+# What the tree learner knows after `steps` rows of experience.
+
+Tree tree
+Envisionment envisionment
+int64 steps
+int64 grown  # the rows that there were when the tree last took its shape

@@ -1,0 +1,157 @@
+"""All translation between the package's plain data and its messages.
+
+A model's messages mirror its dataclasses field by field, so one pair of functions serves them
+all. A value that may be None travels as a sequence of at most one item.
+"""
+
+import re
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from qual_learner import msg
+from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
+from qual_learner.core.variables import Schema
+
+Record = TypeVar("Record")
+
+_hints = cache(get_type_hints)
+
+
+def scene_to_message(scene: Scene) -> msg.Scene:
+    return msg.Scene(
+        tick=int(scene.tick),
+        time=float(scene.time),
+        objects=[
+            msg.ObjectPose(name=name, x=float(x), y=float(y), heading=float(heading))
+            for name, (x, y, heading) in scene.poses.items()
+        ],
+        reading_names=list(scene.readings),
+        readings=[float(value) for value in scene.readings.values()],
+        reset=bool(scene.reset),
+    )
+
+
+def scene_from_message(message: msg.Scene) -> Scene:
+    poses = {item.name: Pose(item.x, item.y, item.heading) for item in message.objects}
+    readings = dict(zip(message.reading_names, message.readings, strict=True))
+    return Scene(message.tick, message.time, poses, readings, message.reset)
+
+
+def observation_to_message(observation: Observation, schema: Schema) -> msg.Observation:
+    return msg.Observation(
+        tick=int(observation.tick),
+        time=float(observation.time),
+        names=schema.names[len(schema.motors) :],
+        sensors=[float(value) for value in observation.sensors],
+        reset=bool(observation.reset),
+    )
+
+
+def observation_from_message(message: msg.Observation) -> Observation:
+    return Observation(message.tick, message.time, tuple(message.sensors), message.reset)
+
+
+def command_to_message(command: Command, schema: Schema) -> msg.Command:
+    return msg.Command(
+        tick=int(command.tick),
+        names=schema.names[: len(schema.motors)],
+        motors=[float(value) for value in command.motors],
+        strategy=command.strategy,
+        intent=command.intent,
+        surprised=bool(command.surprised),
+        refit_rules=bool(command.refit_rules),
+        refit_tree=bool(command.refit_tree),
+        finished=bool(command.finished),
+        alarm=command.alarm,
+        outdated=command.outdated,
+    )
+
+
+def command_from_message(message: msg.Command) -> Command:
+    return Command(
+        tick=message.tick,
+        motors=tuple(message.motors),
+        strategy=message.strategy,
+        intent=message.intent,
+        surprised=message.surprised,
+        refit_rules=message.refit_rules,
+        refit_tree=message.refit_tree,
+        finished=message.finished,
+        alarm=message.alarm,
+        outdated=tuple(message.outdated),
+    )
+
+
+def step_to_message(step: Step, schema: Schema) -> msg.Step:
+    return msg.Step(
+        observation=observation_to_message(step.observation, schema),
+        command=command_to_message(step.command, schema),
+        motors=[float(value) for value in step.motors],
+        segment=int(step.segment),
+        override=step.override,
+    )
+
+
+def step_from_message(message: msg.Step) -> Step:
+    return Step(
+        observation_from_message(message.observation),
+        command_from_message(message.command),
+        tuple(message.motors),
+        message.segment,
+        message.override,
+    )
+
+
+def record_to_message(record: Any) -> Any:
+    """Turn a model, or any part of one, into the message of the same name."""
+    message_type = getattr(msg, type(record).__name__)
+    hints, field_types = _hints(type(record)), message_type.get_fields_and_field_types()
+    return message_type(
+        **{
+            field.name: _pack(
+                getattr(record, field.name), hints[field.name], field_types[field.name]
+            )
+            for field in fields(record)
+        }
+    )
+
+
+def record_from_message(kind: type[Record], message: Any) -> Record:
+    """The inverse of `record_to_message`."""
+    hints = _hints(kind)
+    return kind(**{name: _unpack(getattr(message, name), hint) for name, hint in hints.items()})
+
+
+def _pack(value: Any, hint: Any, field_type: str) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        packed = [] if value is None else _pack(value, arguments[0], field_type)
+        return packed if isinstance(packed, list) else [packed]
+    if origin is tuple:
+        items = [_pack(item, arguments[0], field_type) for item in value]
+        if get_origin(arguments[0]) is tuple:  # ROS has no list of lists: a message wraps each
+            wrapper = getattr(msg, re.findall(r"/(\w+)", field_type)[0])
+            (name,) = wrapper.get_fields_and_field_types()
+            return [wrapper(**{name: item}) for item in items]
+        return items
+    if is_dataclass(hint):
+        return record_to_message(value)
+    return value if origin is Literal else hint(value)  # a NumPy scalar can abort the process
+
+
+def _unpack(value: Any, hint: Any) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        if not len(value):
+            return None
+        return _unpack(value if get_origin(arguments[0]) is tuple else value[0], arguments[0])
+    if origin is tuple:
+        if hasattr(value, "get_fields_and_field_types"):
+            (name,) = value.get_fields_and_field_types()
+            value = getattr(value, name)
+        return tuple(_unpack(item, arguments[0]) for item in value)
+    if isinstance(hint, type) and is_dataclass(hint):
+        return record_from_message(hint, value)
+    return value if origin is Literal else hint(value)

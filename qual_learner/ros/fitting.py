@@ -1,0 +1,123 @@
+"""A learner as a node. Fits run in a worker process, so the node never stops taking steps."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Generic, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from qual_learner.core.logbook import Tally
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.steps import Command, Step
+from qual_learner.core.trace import Trace, TraceBuffer
+from qual_learner.core.tree_model import TreeModel
+from qual_learner.ros import topics
+from qual_learner.ros.node import GraphNode
+from qual_learner.storage.run_folder import earlier_trace, starting_model
+
+Part = TypeVar("Part", RuleModel, TreeModel)
+
+BEAT_EVERY = 250  # steps, so that a fast world always knows how far behind its followers are
+_WORKER_NICENESS = 10
+
+
+class LearnerNode(GraphNode, Generic[Part]):
+    """Requests that come during a fit merge into one. Free-running, a failed fit is survived."""
+
+    def __init__(
+        self,
+        name: str,
+        topic: topics.Topic[Part],
+        fit: Callable[[str, Trace, Part], Part],
+        part_of: Callable[[Model], Part],
+        is_asked: Callable[[Command], bool],
+    ) -> None:
+        super().__init__(name)
+        settings = self.settings
+        self._fit: Callable[[str, Trace, Part], Part] = fit
+        self._is_asked = is_asked
+        self._worker = self._start_worker()
+        earlier = earlier_trace(settings, self.robot)
+        self._tally = Tally(settings.steps or None, earlier)
+        self._buffer = TraceBuffer(self.robot.schema, earlier)
+        model = starting_model(settings, self.robot) if earlier else Model(self.robot.schema)
+        self._model: Part = part_of(model)
+        self._wanted = False
+        self._running: Future[Part] | None = None
+        self._began = self._duration = 0.0
+        self._failure = ""
+        self._done = self.create_guard_condition(self._collect)
+        self._send: Callable[[Part], None] = self.sender(topic)
+        self.listen(topics.STEP, self._take)
+
+    def diagnose(self) -> list[DiagnosticStatus]:
+        level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.OK
+        message = self._failure or ("fitting" if self.busy else "up to date")
+        lag = max(len(self._buffer) - self._model.steps, 0)
+        return [self.status("fit", level, message, lag=lag, seconds=f"{self._duration:.3f}")]
+
+    def close(self) -> None:
+        for child in multiprocessing.active_children():
+            child.kill()
+        self._worker.shutdown()
+
+    def _take(self, step: Step) -> None:
+        if self._tally.ended:
+            return
+        self._buffer.append(self._tally.count(step))
+        self.count += 1
+        self._wanted |= self._is_asked(step.command) or self._tally.ended
+        self._fit_if_wanted()
+        if self.count % BEAT_EVERY == 0:
+            self.beat()
+
+    def _fit_if_wanted(self) -> None:
+        if self.busy or not self._wanted:
+            return
+        self.busy, self._wanted, self._began = True, False, time.monotonic()
+        job = (self.settings.strategy, self._buffer.view(), self._model)
+        try:
+            self._running = self._worker.submit(self._fit, *job)
+        except BrokenProcessPool:  # it was killed, perhaps for its memory
+            self._worker = self._start_worker()
+            self._running = self._worker.submit(self._fit, *job)
+        self._running.add_done_callback(lambda _: self._done.trigger())
+
+    def _collect(self) -> None:
+        if self._running is None or not self._running.done():
+            return
+        running, self._running = self._running, None
+        self.busy, self._duration = False, time.monotonic() - self._began
+        error = running.exception()
+        if error and not self.settings.lock_step:
+            self._failure = f"The fit failed, so the last model is kept: {error!r}"
+            self.get_logger().error(self._failure)
+        else:
+            self._model, self._failure = running.result(), ""
+            self._send(self._model)
+        self._fit_if_wanted()
+
+    def _start_worker(self) -> ProcessPoolExecutor:
+        niceness = 0 if self.settings.lock_step else _WORKER_NICENESS
+        context = multiprocessing.get_context("spawn")  # DDS's threads don't survive a fork
+        return ProcessPoolExecutor(1, context, _become_worker, (niceness,))
+
+
+def _become_worker(niceness: int) -> None:
+    """Give way to the control loop, leave Ctrl-C to the node, and never outlive it."""
+    os.nice(niceness)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,119 @@
+"""Answers each observation with a command."""
+
+from dataclasses import replace
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from qual_learner.core.logbook import Tally
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.steps import Command, Observation, Step
+from qual_learner.core.tree_model import TreeModel
+from qual_learner.ros import topics
+from qual_learner.ros.graph import FOLLOWERS
+from qual_learner.ros.lock_step import Watch
+from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.session import start_explorer
+from qual_learner.storage.run_folder import starting_model
+
+# A disarmed driver sends no steps. After this many commands the explorer rests until one comes.
+_MOST_WITHOUT_STEP = 20
+
+
+class ExplorerNode(GraphNode):
+    """In lock-step it waits for the last step, and for the fits that it asked for.
+
+    Free-running it waits for nothing, and uses the newest models.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("explorer")
+        settings = self.settings
+        model = starting_model(settings, self.robot)
+        self._explorer = start_explorer(model, settings.strategy, settings.seed, settings.start)
+        self._tally = Tally(settings.steps - settings.start if settings.steps else None)
+        self._observation: Observation | None = None
+        self._rules: RuleModel | None = None
+        self._tree: TreeModel | None = None
+        self._last = Command(0, ())
+        self._unanswered = False  # no step has yet come back with the last command's requests
+        self._without_step = 0 if settings.lock_step else _MOST_WITHOUT_STEP
+        self._watch = None if settings.lock_step else Watch(self)
+        self._send = self.sender(topics.COMMAND)
+        self.listen(topics.STEP, self._take_step)
+        self.listen(topics.RULES, self._take_rules)
+        self.listen(topics.TREE, self._take_tree)
+        self.listen(topics.OBSERVATION, self._take_observation)
+
+    def diagnose(self) -> list[DiagnosticStatus]:
+        last = self._last
+        level = DiagnosticStatus.ERROR if last.alarm else DiagnosticStatus.OK
+        return [self.status("model", level, last.alarm or "no rule is broken", intent=last.intent)]
+
+    def _take_observation(self, observation: Observation) -> None:
+        self._observation = observation
+        self._decide_if_able()
+
+    def _take_rules(self, rules: RuleModel) -> None:
+        self._rules = rules
+        self._decide_if_able()
+
+    def _take_tree(self, tree: TreeModel) -> None:
+        self._tree = tree
+        self._decide_if_able()
+
+    def _take_step(self, step: Step) -> None:
+        if not self._tally.ended:
+            self._explorer.record(self._tally.count(step))
+        self._without_step = 0
+        if _requests(step.command) == _requests(self._last):
+            self._unanswered = False
+        self._decide_if_able()
+
+    def _must_wait(self) -> bool:
+        if self._watch:  # steps that nobody records would be robot time wasted
+            return not (self.count or self._watch.are_ready(FOLLOWERS))
+        return (
+            self._unanswered
+            or (self._last.refit_rules and self._rules is None)
+            or (self._last.refit_tree and self._tree is None)
+        )
+
+    def _decide_if_able(self) -> None:
+        if self._observation is None or self._must_wait():
+            return
+        observation, self._observation = self._observation, None
+        if self._tally.ended or self._without_step >= _MOST_WITHOUT_STEP:
+            rest = (0.0,) * len(self.robot.motors)
+            self._send(
+                Command(observation.tick, rest, intent="resting", finished=self._tally.ended)
+            )
+        else:
+            self._send(self._decide(observation))
+
+    def _decide(self, observation: Observation) -> Command:
+        if self._rules:
+            self._explorer.use_rules(self._rules)
+        if self._tree:
+            self._explorer.use_tree(self._tree)
+        command = self._explorer.decide(observation)
+        if self.settings.steps and command.finished and not self.settings.lock_step:
+            command = replace(command, finished=False)  # or the driver would disarm
+        if self._unanswered:  # the driver may drop a late command, so its requests are repeated
+            command = replace(
+                command,
+                refit_rules=command.refit_rules or self._last.refit_rules,
+                refit_tree=command.refit_tree or self._last.refit_tree,
+                outdated=command.outdated or self._last.outdated,
+            )
+        self._rules = self._tree = None
+        self._without_step += 1
+        self._last, self._unanswered = command, True
+        return command
+
+
+def _requests(command: Command) -> tuple[bool, bool, tuple[str, ...]]:
+    return command.refit_rules, command.refit_tree, command.outdated
+
+
+def main() -> int:
+    return run_node(ExplorerNode)

@@ -1,0 +1,16 @@
+"""Learns landmarks and rules from the steps."""
+
+from operator import attrgetter
+
+from qual_learner.ros import topics
+from qual_learner.ros.fitting import LearnerNode
+from qual_learner.ros.node import run_node
+from qual_learner.session import fit_rules
+
+
+def main() -> int:
+    return run_node(
+        lambda: LearnerNode(
+            "rule_learner", topics.RULES, fit_rules, attrgetter("rules"), attrgetter("refit_rules")
+        )
+    )

@@ -1,0 +1,16 @@
+"""Learns the qualitative tree and the envisionment from the steps."""
+
+from operator import attrgetter
+
+from qual_learner.ros import topics
+from qual_learner.ros.fitting import LearnerNode
+from qual_learner.ros.node import run_node
+from qual_learner.session import fit_tree
+
+
+def main() -> int:
+    return run_node(
+        lambda: LearnerNode(
+            "tree_learner", topics.TREE, fit_tree, attrgetter("tree"), attrgetter("refit_tree")
+        )
+    )

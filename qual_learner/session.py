@@ -1,0 +1,166 @@
+"""The same loop as the node graph, in one process.
+
+session = Session(robot, build_world(robot, world_generator(seed)), seed=seed)
+model = session.run(steps=5000)
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from qual_learner.control.driver import Driver
+from qual_learner.core.logbook import Logbook, Tally
+from qual_learner.core.model import Model
+from qual_learner.core.robot import Robot
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.run_settings import RunSettings
+from qual_learner.core.steps import Scene, Step
+from qual_learner.core.trace import Trace, TraceBuffer
+from qual_learner.core.tree_model import TreeModel
+from qual_learner.explore.explorer import Explorer
+from qual_learner.perception.variables import perceive
+from qual_learner.sim.world import World, build_world
+from qual_learner.storage.run_robot import GYM_PREFIX
+
+
+def world_generator(seed: int, start: int = 0) -> np.random.Generator:
+    """The world's randomness. A run that resumes after `start` rows does not repeat itself."""
+    return np.random.default_rng([seed, start, 0])
+
+
+def camera_generator(seed: int, start: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, start, 2])
+
+
+@contextmanager
+def open_world(settings: RunSettings, robot: Robot) -> Iterator[World]:
+    """The built-in or Gymnasium world that the settings name."""
+    rng = world_generator(settings.seed, settings.start)
+    if settings.robot.startswith(GYM_PREFIX):
+        from qual_learner.sim.gym_world import open_gym
+
+        with closing(open_gym(settings.robot, rng)[1]) as world:
+            yield world
+    else:
+        yield build_world(robot, rng)
+
+
+def start_explorer(model: Model, strategy: str, seed: int, start: int = 0) -> Explorer:
+    """An explorer that knows what `model` does, after `start` rows of experience."""
+    explorer = Explorer(model.schema, strategy, np.random.default_rng([seed, start, 1]), start)
+    if model.rules.steps:
+        explorer.use_rules(model.rules)
+    if model.tree.steps:
+        explorer.use_tree(model.tree)
+    return explorer
+
+
+def fit_rules(strategy: str, trace: Trace, previous: RuleModel) -> RuleModel:
+    """Fit with the settings that go with a strategy. Only a process that fits imports a learner."""
+    from qual_learner.rules.learner import learn_rules
+    from qual_learner.rules.settings import BEST, PAPER
+
+    return learn_rules(
+        trace, previous if previous.steps else None, PAPER if strategy == "paper" else BEST
+    )
+
+
+def fit_tree(strategy: str, trace: Trace, previous: TreeModel) -> TreeModel:
+    from qual_learner.ppade.learner import learn_tree
+    from qual_learner.ppade.settings import BEST, PAPER
+
+    return learn_tree(
+        trace, previous if previous.steps else None, PAPER if strategy == "paper" else BEST
+    )
+
+
+@dataclass(frozen=True)
+class Learners:
+    """Functions of the trace and the previous model. One that is None is not run."""
+
+    rules: Callable[[Trace, RuleModel], RuleModel] | None = None
+    tree: Callable[[Trace, TreeModel], TreeModel] | None = None
+
+    @staticmethod
+    def of(strategy: str) -> "Learners":
+        return Learners(partial(fit_rules, strategy), partial(fit_tree, strategy))
+
+
+class Session:
+    """A robot experimenting in a world. To resume, give the `model` and the `earlier` trace."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        world: World,
+        strategy: str = "active",
+        seed: int = 0,
+        learners: Learners | None = None,
+        model: Model | None = None,
+        earlier: Trace | None = None,
+    ) -> None:
+        self._robot = robot
+        self._world = world
+        self.scene = Scene(-1, 0.0)  # the latest
+        self._tally = Tally(None, earlier)
+        self._learners = learners or Learners.of(strategy)
+        self._buffer = TraceBuffer(robot.schema, earlier)
+        model = model or Model(robot.schema)
+        self._logbook = Logbook(model)
+        self._driver = Driver(robot)
+        self.explorer = start_explorer(model, strategy, seed, len(self._buffer))
+
+    @property
+    def trace(self) -> Trace:
+        return self._buffer.view()
+
+    @property
+    def model(self) -> Model:
+        return self._logbook.model
+
+    def run(
+        self,
+        steps: int | None = None,
+        on_step: Callable[[Step], object] | None = None,
+        on_refit: Callable[[Model], object] | None = None,
+    ) -> Model:
+        """Go on until the trace has `steps` rows or, without that, nothing is left to learn.
+
+        Both learners are fitted once more at the end. It may be called again, with more steps.
+        """
+        tally = self._tally
+        tally.run_until(steps)
+        while not tally.ended:
+            step = tally.count(self._advance())
+            self._buffer.append(step)
+            self._logbook.record(step, tally.rows)
+            if on_step:
+                on_step(step)
+            self._refit(step.command.refit_rules, step.command.refit_tree, on_refit)
+        self._refit(True, True, on_refit)
+        return self.model
+
+    def _advance(self) -> Step:
+        scene = self.scene = self._world.observe()
+        observation = perceive(self._robot, scene)
+        step = self._driver.drive(scene, observation, self.explorer.decide(observation))
+        self._world.apply(step.motors)
+        self.explorer.record(step)
+        return step
+
+    def _refit(self, rules: bool, tree: bool, on_refit: Callable[[Model], object] | None) -> None:
+        logbook, learners, rows = self._logbook, self._learners, len(self._buffer)
+        fitted = False
+        if rules and learners.rules and logbook.rules.steps != rows:
+            logbook.use_rules(learners.rules(self.trace, logbook.rules))
+            self.explorer.use_rules(logbook.rules)
+            fitted = True
+        if tree and learners.tree and logbook.tree.steps != rows:
+            logbook.use_tree(learners.tree(self.trace, logbook.tree))
+            self.explorer.use_tree(logbook.tree)
+            fitted = True
+        if fitted and on_refit:
+            on_refit(self.model)
