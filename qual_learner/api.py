@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from qual_learner.core.arrays import Floats
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.model import Model, Provenance
 from qual_learner.core.trace import Trace
+from qual_learner.prediction import predict_directions
 from qual_learner.storage.causal import causal_trace
 from qual_learner.storage.reading import Source, open_recording, read_recordings
 from qual_learner.storage.recording import Selection
@@ -82,7 +82,7 @@ def predict(
     selection = Selection(motors, tuple(sensors), time=model.provenance.time_column, causal=True)
     recording = open_recording(_named(data, columns), selection, progress)
     trace, read = causal_trace(recording, model)
-    directions = _predict_directions(model, trace)
+    directions = predict_directions(model, trace)
     if recording.rows is None:
         return pd.DataFrame(directions, pd.Index(read, name="time"), sensors)
     if trace.times is not read:  # only the rows that hold the clock's samples were followed
@@ -90,15 +90,6 @@ def predict(
         followed, directions = directions, np.full((len(read), len(sensors)), np.nan)
         directions[sampled] = followed
     return pd.DataFrame(directions, columns=sensors)
-
-
-def _predict_directions(model: Model, trace: Trace) -> Floats:
-    from qual_learner.ppade.predict import predict_directions as predict_by_tree
-    from qual_learner.rules.predict import predict_directions as predict_by_rules
-
-    by_rules = predict_by_rules(model.rules, trace)
-    by_tree = predict_by_tree(model.tree, trace)
-    return np.where(np.isnan(by_tree), by_rules, by_tree)
 
 
 def _as_tuple(names: Names) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ _BENCHES = {
     "safety": "the guard, and stopping on every failure",
     "reach": "reaching goals with learned models",
     "speed": "computing time and memory",
+    "gazebo": "both robots in Gazebo, through the camera",
 }
 
 
@@ -45,7 +46,8 @@ def main(args: argparse.Namespace) -> int:
     figure = args.figure or Path(f"bench-{args.name}.png")
     if not figure.parent.is_dir() or figure.suffix not in (".png", ".svg", ".pdf"):
         raise InputError(f"--figure {figure}: expected a .png, .svg or .pdf in an existing folder.")
-    options = Options(args.seeds, first_seed, args.jobs, tuple(args.only), args.quick, args.data)
+    jobs = -1 if args.dask else args.jobs  # with one job, joblib would pass the cluster by
+    options = Options(args.seeds, first_seed, jobs, tuple(args.only), args.quick, args.data)
     with _cluster(args.dask):
         result = import_module(f"qual_learner.bench.{args.name}").run(options)
     if not result.tables and not result.targets:

@@ -1,6 +1,6 @@
 """Bringing a recording's signals onto one clock, for learning."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from qual_learner.core.errors import InputError
 from qual_learner.storage.clocks import longest_step, space_bursts, thin, typical_step
 from qual_learner.storage.commands import estimate_life, hold
 from qual_learner.storage.recording import Recording, Signal
-from qual_learner.storage.repairs import find_spikes
+from qual_learner.storage.repairs import find_spikes, follow_commands
 
 _HANDY_STEP = 1 / 30  # seconds: it resolves a robot's delays, and most sensors keep up with it
 
@@ -42,8 +42,13 @@ def align(recording: Recording) -> Rows:
         starts = mark_starts(recording.rows, recording.breaks)
         return Rows(recording.rows, starts, recording.overridden, columns)
 
-    sensors = {name: _despike(name, s, recording.notes) for name, s in recording.sensors.items()}
     motors = {name: signal.observed() for name, signal in recording.motors.items()}
+    sensors = {
+        name: _despike(name, signal, motors.values(), recording.notes)
+        for name, signal in recording.sensors.items()
+    }
+    if all(np.isnan(signal.values).all() for signal in sensors.values()):
+        raise InputError(f"no sensor has a value: {', '.join(sensors)}.")
     if recording.rows is not None and _are_sampled_together(recording):
         clock, stamps = "", recording.rows
         kept = _first_copies(stamps, list(signals.values()))
@@ -87,9 +92,9 @@ def mark_starts(times: Floats, breaks: Floats) -> Bools:
     return starts[:-1]
 
 
-def _despike(name: str, signal: Signal, notes: list[str]) -> Signal:
+def _despike(name: str, signal: Signal, motors: Iterable[Signal], notes: list[str]) -> Signal:
     spikes = find_spikes(signal)
-    if not len(spikes):
+    if not len(spikes) or any(follow_commands(signal, spikes, motor) for motor in motors):
         return signal
     worst = max(signal.values[spikes], key=abs)
     plural = "s" if len(spikes) > 1 else ""

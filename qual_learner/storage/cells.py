@@ -15,6 +15,7 @@ from qual_learner.storage.table_file import Table
 
 _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
 _EMPTY = ("", "nan", "-nan", "na", "n/a", "none", "null", "-", "<na>")
+_AS_GOOD_AS_INFINITE = 1e37  # instruments write 9.9e37, or the largest float, for no reading
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 _SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
@@ -33,7 +34,9 @@ def is_numeric(column: pd.Series) -> bool:
     if is_datetime64_any_dtype(column) or is_timedelta64_dtype(column):
         return False
     filled = column.dropna()
-    text = _tidy(filled.iloc[:: len(filled) // 200 + 1]).dropna()
+    text = _tidy(filled.iloc[:: len(filled) // 200 + 1]).dropna().astype(object)
+    if text.empty:
+        return True
     return bool(
         pd.to_numeric(text.str.replace(r"[.,]", "", regex=True), "coerce").notna().mean() > 0.5
     )
@@ -44,8 +47,8 @@ def read_numbers(table: Table, name: str) -> Floats:
     column = table.frame[name]
     if not is_numeric_dtype(column):
         column = _parse_numbers(table, name)
-    values: Floats = column.to_numpy(dtype=float, na_value=np.nan)
-    infinite = np.isinf(values)
+    values: Floats = column.to_numpy(dtype=float)
+    infinite = np.abs(values) >= _AS_GOOD_AS_INFINITE
     return np.where(infinite, np.nan, values) if infinite.any() else values
 
 
@@ -92,25 +95,24 @@ def parse_moments(column: pd.Series) -> pd.Series:
 
 
 def _tidy(column: pd.Series) -> pd.Series:
-    text = column.astype("string").str.casefold().str.replace("−", "-")
-    text = text.str.replace("[\\s'’\u00a0\u202f]", "", regex=True)
+    text = column.astype("string").str.normalize("NFKC").str.casefold().str.replace("−", "-")
+    text = text.str.replace(r"[\s'’]", "", regex=True)
     return text.mask(text.isin(_EMPTY)).replace(_WORDS)
 
 
 def _parse_numbers(table: Table, name: str) -> pd.Series:
     text = _tidy(table.frame[name])
     commas = text[text.str.contains(",", regex=False, na=False)]
-    grouping = commas.str.fullmatch(_GROUPED % "," + r"(\.\d*)?")
-    if len(commas) and grouping.all() and table.decimal == ".":
-        if not text.str.contains(r"\.|,.*,", na=False).any():
+    if table.decimal != "," and commas.str.fullmatch(_GROUPED % "," + r"(\.\d*)?").all():
+        if len(commas) and not table.decimal and not text.str.contains(r"\.|,.*,").any():
             raise InputError(
                 f"{table.place} {commas.index[0]}, column '{name}': in '{commas.iloc[0]}' the "
                 "comma may mark thousands or decimals. Save numbers with no thousands separator."
             )
         text = text.str.replace(",", "")
-    elif len(commas) or table.decimal == ",":
+    else:
         grouped = text.str.fullmatch(_GROUPED % r"\." + r"(,\d*)?", na=False)
-        grouped &= table.frame[name].map(type).eq(str)
+        grouped &= table.frame[name].map(type).eq(str)  # the rest were read as numbers already
         text = text.mask(grouped, text.str.replace(".", "", regex=False)).str.replace(",", ".")
     numbers = pd.to_numeric(text.astype(object), errors="coerce")
     _refuse_unread(table, name, numbers.isna() & text.notna(), "a number or an empty cell")

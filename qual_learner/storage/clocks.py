@@ -47,7 +47,7 @@ def order_rows(times: Floats, starts: Bools) -> Ints | slice:
 
     Rows with no time are left out.
     """
-    if np.all(times[1:] >= times[:-1]) and not np.isnan(times[0]):
+    if np.all(times[1:] >= times[:-1]) and not np.isnan(times[:1]).any():
         return slice(None)
     rows = np.flatnonzero(~np.isnan(times))
     times, intervals = times[rows], np.diff(times[rows])
@@ -104,15 +104,22 @@ def space_bursts(times: Floats, columns: Iterable[Floats]) -> Floats:
     mean_step = float(np.median(thin(times[window:] - times[:-window]))) / window
     step = typical_step(times)
     if np.mean(intervals == 0) > 0.25 or _hides_a_steady_rate(intervals, mean_step, columns):
-        step = mean_step or (times[-1] - times[0]) / len(intervals) or 1.0
-        least = 0.9 * step
-    elif intervals.min() < step / 5:
-        least = step / 2
-    else:
+        return _spread_evenly(times, mean_step or (times[-1] - times[0]) / len(intervals) or 1.0)
+    if intervals.min() >= step / 5:
         return times
-    ramp = least * np.arange(len(times))
+    ramp = step / 2 * np.arange(len(times))
     spaced: Floats = np.minimum.accumulate((times - ramp)[::-1])[::-1] + ramp
     return spaced
+
+
+def _spread_evenly(times: Floats, step: float) -> Floats:
+    """Share out the time before each burst among its samples, but leave a true gap open."""
+    rows = np.arange(len(times))
+    lasts = np.flatnonzero(np.diff(times, append=np.inf) > step / 2)
+    even = np.interp(rows, [-1, *lasts], [times[lasts[0]] - (lasts[0] + 1) * step, *times[lasts]])
+    last = lasts[np.searchsorted(lasts, rows)]
+    spread: Floats = np.maximum(even, times[last] - 2 * step * (last - rows))
+    return spread
 
 
 def _hides_a_steady_rate(intervals: Floats, mean_step: float, columns: Iterable[Floats]) -> bool:

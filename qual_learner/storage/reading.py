@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from qual_learner.storage.clocks import typical_step
 from qual_learner.storage.recording import Recording, Selection, Signal, find_name, is_within
 from qual_learner.storage.repairs import with_period
 from qual_learner.storage.table_file import Table, read_table
-from qual_learner.storage.table_recording import table_to_recording
+from qual_learner.storage.table_recording import needed_columns, table_to_recording
 
 Source = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
 
@@ -48,7 +49,8 @@ def open_recording(source: Source, selection: Selection, progress: bool = False)
             raise InputError(f"no such file or folder. {suggest(path.name, sorted(near))}")
         if is_bag(path):
             return read_bag(path, selection, progress)
-        return table_to_recording(str(path), read_table(path, progress), selection)
+        table = read_table(path, partial(needed_columns, selection), progress)
+        return table_to_recording(str(path), table, selection)
 
 
 def read_recordings(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -70,6 +71,7 @@ class Recording:
     notes: list[str] = field(default_factory=list)
 
 
+@lru_cache(maxsize=2**14)
 def fold(name: str) -> str:
     """Reduce a name to what matters in matching: `cmd_vel/Linear.x` is `/cmd_vel/linear/x`."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold()).replace(".", "/").strip("/")

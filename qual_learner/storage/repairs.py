@@ -75,6 +75,19 @@ def find_spikes(signal: Signal) -> Ints:
     return rows[spikes]
 
 
+def follow_commands(signal: Signal, spikes: Ints, motor: Signal) -> bool:
+    """Whether lone readings come soon after the motor changes, and so are its brief effect."""
+    changes = motor.times[1:][np.diff(motor.values) != 0]
+    if len(spikes) < 3 or not len(changes):
+        return False
+
+    def ages(times: Floats) -> Floats:
+        return np.abs(times - changes[np.maximum(np.searchsorted(changes, times, "right") - 1, 0)])
+
+    soon = np.percentile(ages(signal.times[spikes]), 80)
+    return bool(np.mean(ages(thin(signal.times)) <= soon) < 0.2)
+
+
 def _range_spikes(values: Floats) -> Ints:
     low, high = np.percentile(thin(values), [10, 90])
     far = (values < 2 * low - high) | (values > 2 * high - low)

@@ -61,7 +61,7 @@ def choose(
         kept = {
             name: signal
             for name, signal in signals.items()
-            if name not in counters and (signal.varies or _is_whole_column(name, signal))
+            if name not in counters and (_is_whole_column(name, signal) or signal.varies)
         }
         taken.update(kept)
         return kept
@@ -78,13 +78,13 @@ def choose(
 
 def _is_whole_column(name: str, signal: Signal) -> bool:
     """A table's own column stays though it is constant: in another file it may vary."""
-    return "/" not in split_unit(name)[0] and np.count_nonzero(~np.isnan(signal.values)) > 1
+    return "/" not in split_unit(name)[0] and np.isnan(signal.values).sum() < len(signal.values) - 1
 
 
 def _is_counter(signal: Signal) -> bool:
     """Whether it rises at every sample, by one or in proportion to time."""
     head = signal.values[:100]
-    if np.any(np.diff(head) <= 0):
+    if (head[1:] <= head[:-1]).any():
         return False
     signal = signal.observed()
     rises, intervals = np.diff(signal.values), np.diff(signal.times)

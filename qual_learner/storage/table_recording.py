@@ -1,6 +1,7 @@
 """From a table's columns to a recording: its time, its segments and its variables."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -28,18 +29,37 @@ from qual_learner.storage.recording import (
 )
 from qual_learner.storage.selection import choose
 from qual_learner.storage.table_file import Table
+from qual_learner.storage.table_layout import Layout
 
 _SURELY_TIME = re.compile(r"[%_]*(time|time_?stamp|date_?time)(_?[mμun]?s(ec(ond)?s?)?)?")
 _PERHAPS_TIME = re.compile(r".*(time|stamp|elapsed|date).*|t|t_\w+|m?s|secs?|seconds|millis|micros")
 _SEGMENT_COLUMNS = ("segment", "episode")
 
 
+def needed_columns(selection: Selection, layout: Layout) -> Collection[str]:
+    """The columns that `table_to_recording` might look at."""
+    names = (*selection.motors, *selection.sensors, *filter(None, [selection.time]))
+    named = {find_name(name, layout.names) for name in names}
+    if not selection.sensors or selection.causal or None in named:
+        return layout.names
+    return {
+        name
+        for name in layout.names
+        if name in named | layout.text_columns | {layout.names[0]}
+        or fold(name) in (*_SEGMENT_COLUMNS, "override")
+        or _PERHAPS_TIME.fullmatch(fold(split_unit(name)[0]))
+    }
+
+
 def table_to_recording(name: str, table: Table, selection: Selection) -> Recording:
     """Choose a table's variables, and put its rows in order unless the reading is causal."""
     notes: list[str] = []
-    table = _drop_wordy_rows(table, notes)
-    named = {find_name(n, table.frame.columns) for n in selection.motors + selection.sensors}
-    free = [column for column in table.frame.columns if column not in named]
+    table = _drop_wordy_rows(table, notes) if table.frame.size else table
+    if table.frame.empty:
+        raise InputError("no rows of numbers were found. Is a quote left open?")
+    columns = list(table.frame.columns)
+    named = {find_name(n, columns) for n in selection.motors + selection.sensors}
+    free = [column for column in columns if column not in named]
     time_column = _find_time_column(table, free, selection.time)
     segment_column = next(filter(None, (find_name(n, free) for n in _SEGMENT_COLUMNS)), None)
     override_column = find_name("override", free) if segment_column else None
@@ -47,6 +67,8 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     times, unit = np.arange(len(table.frame), dtype=float), "rows"
     if time_column:
         times, unit = read_times(table, time_column)
+        if np.isnan(times).all():
+            raise InputError(f"the time column '{time_column}' is empty. Name another with --time.")
     starts = _find_segment_starts(table, segment_column)
     order: Ints | slice = slice(None)
     if not selection.causal and not override_column:
@@ -56,7 +78,7 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     def read(column: str) -> Signal:
         return Signal(times, read_numbers(table, column)[order], split_unit(column)[1])
 
-    offered = [c for c in table.frame if c not in (time_column, segment_column, override_column)]
+    offered = [c for c in columns if c not in (time_column, segment_column, override_column)]
     wordy = [c for c in offered if c not in named and not is_numeric(table.frame[c])]
     if wordy and not selection.sensors:
         notes.append(f"Left out, as not numbers: {', '.join(wordy)}.")
@@ -72,12 +94,16 @@ def _drop_wordy_rows(table: Table, notes: list[str]) -> Table:
     frame = table.frame
     first = frame.iloc[:, 0]
     if is_numeric_dtype(first):
-        doubtful = frame[first.isna()] if first.hasnans else frame.iloc[:0]
+        if not first.hasnans:
+            return table
+        doubtful = frame[frame.select_dtypes("number").isna().all(axis=1)]
     else:
         doubtful = frame[~first.astype("string").str.match(r"\s*[-+−.,]?\d", na=False)]
+    if doubtful.empty:
+        return table
     numbers = doubtful.apply(lambda cells: cells.astype("string").str.match(r"\s*[-+−.,]?\d"))
     dropped = doubtful.index[~numbers.fillna(False).any(axis=1).to_numpy(dtype=bool)]
-    if not is_numeric_dtype(first) and len(doubtful):
+    if not is_numeric_dtype(first):
         remark = r"\s*(#|//|(grand )?(total|sum|mean|average)s?\b)"
         remarks = doubtful.iloc[:, 0].astype("string").str.match(remark, case=False, na=False)
         dropped = dropped.union(doubtful.index[remarks.to_numpy(dtype=bool)])
@@ -85,8 +111,6 @@ def _drop_wordy_rows(table: Table, notes: list[str]) -> Table:
         notes.append(
             f"Skipped {len(worded):,} rows of text, the first at {table.place} {worded.index[0]}."
         )
-    if len(dropped) == len(frame):
-        raise InputError("it has no rows of numbers.")
     return replace(table, frame=frame.drop(dropped)) if len(dropped) else table
 
 
@@ -95,12 +119,11 @@ def _find_time_column(table: Table, columns: list[str], wanted: str) -> str | No
         if found := find_name(wanted, columns):
             return found
         raise unknown_name(wanted, columns)
-    filled = [column for column in columns if table.frame[column].iloc[:1000].notna().any()]
-    for column in filled:
-        if _SURELY_TIME.fullmatch(fold(split_unit(column)[0])):
+    for column in columns:
+        if _SURELY_TIME.fullmatch(fold(split_unit(column)[0])) and table.frame[column].count():
             return column
     start = replace(table, frame=table.frame.iloc[:200])
-    for place, column in enumerate(filled):
+    for place, column in enumerate(columns):
         cells = start.frame[column]
         if is_numeric(cells):
             hinted = _PERHAPS_TIME.fullmatch(fold(split_unit(column)[0]))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +27,16 @@ def read_trace(path: str | Path, schema: Schema) -> Trace:
             f"found {', '.join(found)[:200]}."
         )
     try:
-        frame = pd.read_csv(
-            io.BytesIO(content),
-            names=expected,
-            skiprows=1,
-            dtype=dict.fromkeys(expected, float) | {"segment": np.int64, "override": str},
-            float_precision="round_trip",
-        )
+        with warnings.catch_warnings():
+            # Older pandas is exact only when asked; newer pandas always is, and says so.
+            warnings.filterwarnings("ignore", ".*float_precision")
+            frame = pd.read_csv(
+                io.BytesIO(content),
+                names=expected,
+                skiprows=1,
+                dtype=dict.fromkeys(expected, float) | {"segment": np.int64, "override": str},
+                float_precision="round_trip",
+            )
     except ValueError as error:
         raise InputError(f"{path}: not a trace as `run` wrote it: {error}") from None
     return Trace(
