@@ -31,14 +31,13 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
     Args:
         links: Whether each row may be compared with the next.
     """
-    seen = np.flatnonzero(np.isfinite(values))
+    seen = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
     runs = (np.cumsum(~links) - ~links)[seen]
     change = np.diff(values[seen])
     if period:
         change = wrap(change, period)
     change[runs[1:] != runs[:-1]] = np.nan
     tiny = rounding_error(values)
-    change = change[:_MOST_ROWS]
     bend = np.diff(change)
     moved = np.abs(change) > tiny
     stirring = np.isfinite(bend) & (moved[1:] | moved[:-1])
@@ -51,7 +50,11 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
     zigzags = np.count_nonzero(flips[1:] & flips[:-1]) >= _LEAST_ZIGZAG * len(size)
     if not ((zigzags and not _wanders(change)) or _counts_in_steps(change[moved], quantum, flips)):
         return 0.0
-    return float(max(np.quantile(size, 0.25) / _QUARTILE, _QUANTUM * quantum))
+    quartile = np.quantile(size, 0.25)
+    if quartile < 1.5 * quantum:  # too few grains for a quantile to mean much
+        small = size[size < 4.5 * quantum]
+        return float(max(np.sqrt(np.mean(small**2) / 6), _QUANTUM * quantum))
+    return float(quartile / _QUARTILE)
 
 
 def _wanders(change: Floats) -> bool:

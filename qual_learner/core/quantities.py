@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.rule_model import Condition, Landmark, RuleModel
 
 UNKNOWN = -9
@@ -52,9 +53,9 @@ class QuantitySpace:
             np.inf if landmark.kind == "upper_stop" else max(landmark.high, landmark.value + reach),
         )
 
-    def encode(self, values: Floats) -> Ints:
+    def encode(self, values: Floats) -> NDArray[np.int16]:
         """Give each reading its qualitative value, or UNKNOWN."""
-        codes = (values > 0.5 if self.boolean else np.zeros(len(values))).astype(np.int64)
+        codes = ((values > 0.5) & self.boolean).astype(np.int16)
         for low, high in map(self.extent, self.landmarks):
             codes += values >= low
             codes += values > high

@@ -14,24 +14,26 @@ class Series:
 
     def __init__(self, raw: Floats) -> None:
         self.raw = raw
-        known = ~np.isnan(raw)
-        self.known = np.count_nonzero(known)
-        centred = np.where(known, raw - (raw[known].mean() if self.known else 0), 0.0)
+        self.known = np.count_nonzero(~np.isnan(raw))
         self.reach = min(len(raw) // 5, LONGEST_DELAY)
         self._size = fft.next_fast_len(len(raw) + len(raw) // 4, real=True)
-        self._spectrum = fft.rfft(centred / (np.linalg.norm(centred) or 1), self._size)
+        self._spectrum = fft.rfft(_unit(raw), self._size)
 
     def correlations(self, later: "Series") -> Floats:
         """Element j correlates these values with `later`'s j rows on; j may be negative."""
         return np.asarray(fft.irfft(self._spectrum.conj() * later._spectrum, self._size))
 
 
+def _unit(values: Floats) -> Floats:
+    """Centre the values and scale them to length 1, with 0 for each gap."""
+    known = ~np.isnan(values)
+    centred = np.where(known, values - (values[known].mean() if known.any() else 0), 0.0)
+    return np.asarray(centred / (np.linalg.norm(centred) or 1))
+
+
 def correlation(first: Floats, second: Floats) -> float:
     known = ~np.isnan(first + second)
-    if not known.any():
-        return 0.0
-    first, second = first[known] - first[known].mean(), second[known] - second[known].mean()
-    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+    return float(_unit(first[known]) @ _unit(second[known]))
 
 
 def explained_share(target: Floats, regressor: Floats) -> float:
@@ -54,11 +56,10 @@ def significant_sign(cause: Floats, effect: Floats, controls: list[Floats]) -> i
     known = ~np.isnan(cause + effect)
     if np.count_nonzero(known) < 20:
         return 0
-    table = np.ma.masked_invalid(np.column_stack([cause, effect, *controls])[known])
-    standard = ((table - table.mean(axis=0)) / table.std(axis=0)).filled(0.0)
+    standard = np.column_stack([_unit(column[known]) for column in (cause, effect, *controls)])
     pair, rest = standard[:, :2], standard[:, 2:]
     cause, effect = (pair - rest @ np.linalg.lstsq(rest, pair, rcond=1e-9)[0]).T
-    if cause @ cause < 1e-3 * len(cause):
+    if cause @ cause < 1e-3:
         return 0
     slope = cause @ effect / (cause @ cause)
     residual = effect - slope * cause

@@ -66,11 +66,20 @@ def neutral_command(command: Floats, speed: Floats, leeway: float = 0.01) -> flo
     """Find the command at which a speed that rises with it changes sign; zero, within `leeway`."""
     known = np.flatnonzero(~np.isnan(command + speed))
     known = known[spread_evenly(len(known), _MOST_ROWS)]
-    commands, index = np.unique(command[known], return_inverse=True)
-    running = np.cumsum(np.bincount(index, speed[known]))
+    if not len(known):
+        return 0.0
+    commands, (speeds,) = _sums_by_command(command[known], speed[known])
+    running = np.cumsum(speeds)
     depth = max(-running.min(), running[-1] - running.min())
     flat = commands[running <= running.min() + leeway * depth]
     return 0.0 if flat[0] <= 0 <= flat[-1] else float(np.median(flat))
+
+
+def _sums_by_command(command: Floats, *terms: Floats | Bools) -> tuple[Floats, list[Floats]]:
+    """Give the distinct commands, and each term's sum under each. Only the holds are sorted."""
+    holds = np.flatnonzero(np.diff(command, prepend=np.nan) != 0)
+    commands, index = np.unique(command[holds], return_inverse=True)
+    return commands, [np.bincount(index, np.add.reduceat(t, holds, dtype=float)) for t in terms]
 
 
 def _neutral_of_level(command: Floats, values: Floats) -> float:
@@ -142,8 +151,10 @@ def _settled(calm: Bools, usable: Bools, window: int, runs: Ints) -> Bools:
 
 def _bracket(command: Floats, speed: Floats, floor: float) -> Edge | None:
     moving = speed > floor
-    commands, index = np.unique(command, return_inverse=True)
-    shares = np.bincount(index, moving) / np.bincount(index)
+    if not moving.any():
+        return None
+    commands, (moves, rows) = _sums_by_command(command, moving, np.ones(len(command)))
+    shares = moves / rows
     # One trial for each command: the rows of one hold say nothing new.
     cut = best_cut(commands, shares > shares.max(initial=0) / 2)
     if cut is None or cut.above <= cut.below:
@@ -209,8 +220,9 @@ def _fit_hinge(command: Floats, speed: Floats, window: int) -> Edge | None:
     jumps = (sy - slopes * (sx - edges * n)) / n
     with_jump = np.where(jumps > 0, sy**2 / n + slopes * (sxy - sx * sy / n), explained)
     # Neighbouring rows share their window, so their errors are not independent.
-    variance = window * (y @ y - max(with_jump.max(), explained.max())) / len(y)
-    if explained.max() < 25 * variance:
+    residual = max(y @ y - max(with_jump.max(), explained.max()), 1e-9 * (y @ y))
+    variance = window * residual / len(y)
+    if not explained.max() > 25 * variance:
         return None
     if with_jump.max() - explained.max() > _JUMP_EVIDENCE * variance:
         explained = with_jump

@@ -16,6 +16,7 @@ from qual_learner.core.rule_model import Revision
 from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.trials import Claim, Events, Trials
 
+_MOST_TRIALS = 20_000  # for choosing a context; its table then counts them all
 _CHANCE = 0.002  # of taking up a context variable that doesn't matter
 _AS_GOOD = 0.2  # of the best gain: within this, the variable nearer the motors is preferred
 _SHARE_EXPLAINED = 0.15  # of the entropy that is left
@@ -50,10 +51,10 @@ class Draft:
         return tuple(len(self.spaces[variable]) for variable in self.context)
 
     def cells_of(self, rows: Ints) -> Ints:
-        cells, unknown = np.zeros(len(rows), dtype=np.int64), np.zeros(len(rows), dtype=bool)
+        cells, unknown = np.zeros(len(rows), dtype=np.int32), np.zeros(len(rows), dtype=bool)
         for variable in self.context:
             space = self.spaces[variable]
-            codes = space.encode(self.events.experience.signals[variable].values[rows])
+            codes = self.events.codes(space).take(rows)
             cells = cells * len(space) + codes
             unknown |= codes == UNKNOWN
         cells[unknown] = math.prod(self.shape)
@@ -87,7 +88,7 @@ class Draft:
         likely = chances > 0.5
         return likely if likely.any() else self.supported & (chances == chances.max())
 
-    @property
+    @cached_property
     def expected(self) -> Trials:
         """The trials in which the context was favourable."""
         return self.trials[self.favourable[self.cells]]
@@ -108,7 +109,7 @@ class Draft:
         successes, counts = self.table
         return float(((successes + 1) / (counts + 2))[self.supported].max(initial=1e-9))
 
-    @property
+    @cached_property
     def entropy(self) -> float:
         return float(information(*self.table).sum()) / max(len(self.trials), 1)
 
@@ -117,18 +118,19 @@ def extend_context(draft: Draft, candidates: Iterable[str]) -> Draft:
     """Add, one at a time, the variables that best tell success from failure."""
     candidates = [name for name in candidates if len(draft.spaces[name]) > 1]
     while len(draft.context) < draft.events.settings.most_context and draft.entropy > 0:
+        sample = replace(draft, trials=draft.trials.sample(_MOST_TRIALS))
         options = (
-            replace(draft, context=(*draft.context, name))
+            replace(sample, context=(*draft.context, name))
             for name in candidates
             if name not in draft.context
         )
-        worthy = [option for option in options if improves(option, draft)]
+        worthy = [option for option in options if improves(option, sample)]
         if not worthy:
             break
         least = min(option.entropy for option in worthy)
-        leeway = _AS_GOOD * (draft.entropy - least) * draft.events.settings.every_step
+        leeway = _AS_GOOD * (sample.entropy - least) * draft.events.settings.every_step
         best = next(option for option in worthy if option.entropy <= least + leeway)
-        draft = best.noting("context", best.context[-1])
+        draft = replace(draft, context=best.context).noting("context", best.context[-1])
     return draft
 
 

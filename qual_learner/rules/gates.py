@@ -8,7 +8,7 @@ import numpy as np
 from qual_learner.core.cuts import Cut, best_cut
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Kind, gather_evidence
-from qual_learner.rules.rows import count_visits, spread_evenly
+from qual_learner.rules.rows import count_visits
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.stalls import Range, find_contact
 from qual_learner.rules.trials import Trials
@@ -69,7 +69,7 @@ def add_interlock(draft: Draft, candidates: Iterable[str]) -> Draft:
     if trials.chance > 0.97 or len(draft.context) >= draft.events.settings.most_context:
         return draft
     signals = draft.events.experience.signals
-    trials = trials[spread_evenly(len(trials), _MOST_TRIALS)]
+    trials = trials.sample(_MOST_TRIALS)
     cuts = [
         (cut, signals[name])
         for name in candidates

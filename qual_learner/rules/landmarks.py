@@ -8,11 +8,13 @@ import numpy as np
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.quantities import QuantitySpace
 from qual_learner.core.rule_model import Condition, Evidence, Landmark
+from qual_learner.rules.rows import spread_evenly
 from qual_learner.rules.signals import Experience
 
 Kind = Literal["threshold", "lower_stop", "upper_stop", "contact"]
 
 _EVIDENCE_BINS = 40
+_MOST_EVIDENCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Spaces:
 
 def gather_evidence(values: Floats, outcomes: Bools, effect: Condition) -> Evidence:
     """Bin the trials along a landmark's variable, so that a plot can show what changes there."""
-    known = ~np.isnan(values)
+    known = np.flatnonzero(~np.isnan(values))
+    known = known[spread_evenly(len(known), _MOST_EVIDENCE)]
     values, outcomes = values[known], outcomes[known]
     low, high = values.min(), values.max()
     bins = np.rint((values - low) * (_EVIDENCE_BINS / (high - low or 1))).astype(np.int64)

@@ -139,7 +139,8 @@ def _thinned(trace: Trace) -> Trace:
 
 def _usual_hold(trace: Trace) -> float:
     """The rows that a command takes to change by much. A longer window would blur its effect."""
-    commands = np.ma.masked_invalid(trace.values[:, : len(trace.schema.motors)])
+    rows = spread_evenly(len(trace), 6 * _BLOCK, _BLOCK)
+    commands = np.ma.masked_invalid(trace.values[rows, : len(trace.schema.motors)])
     travel = np.abs(np.ma.diff(commands, axis=0)).mean(axis=0) / commands.std(axis=0)
     return 1 / max(float(np.ma.filled(travel, 0).max()), 1e-9)
 

@@ -10,14 +10,17 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qual_learner.core.arrays import Bools, Floats, Ints
-from qual_learner.core.quantities import UNKNOWN
+from qual_learner.core.quantities import UNKNOWN, QuantitySpace
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import delayed, onsets, sustained
+from qual_learner.rules.rows import delayed, onsets, spread_evenly, sustained
 from qual_learner.rules.settings import RuleSettings
 from qual_learner.rules.signals import Experience, Signal
+
+_BLOCK = 200
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,11 @@ class Trials:
     def __getitem__(self, chosen: Bools | Ints) -> "Trials":
         return Trials(self.rows[chosen], self.outcomes[chosen])
 
-    @property
+    def sample(self, most: int) -> "Trials":
+        """At most this many trials, in blocks from all over the trace."""
+        return self if len(self) <= most else self[spread_evenly(len(self), most, _BLOCK)]
+
+    @cached_property
     def chance(self) -> float:
         """The share of successes, smoothed so that its odds are finite."""
         return (np.count_nonzero(self.outcomes) + 1) / (len(self) + 2)
@@ -66,11 +73,23 @@ class Events:
         self.experience = experience
         self.settings = settings
         self.speeds: dict[str, Signal] = {}  # the sensors that turned out to give a speed
+        self._codes: dict[object, NDArray[np.int16]] = {}
         self._causes: dict[object, Ints] = {}
         self._effects: dict[object, tuple[Bools, Bools]] = {}
 
     def signal(self, condition: Condition) -> Signal:
         return (self.speeds if condition.level else self.experience.signals)[condition.variable]
+
+    def codes(self, space: QuantitySpace) -> NDArray[np.int16]:
+        """A variable's qualitative value in each row."""
+        key = space.variable, tuple(map(space.extent, space.landmarks))
+        if key not in self._codes:
+            if len(self._codes) > 3 * len(
+                self.experience.signals
+            ):  # landmarks that were only tried
+                self._codes.clear()
+            self._codes[key] = space.encode(self.experience.signals[space.variable].values)
+        return self._codes[key]
 
     def magnitudes(self, variable: str) -> Floats:
         """The value that a variable has, or comes to have, in each step."""
