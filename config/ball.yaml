@@ -8,10 +8,10 @@ motors:
 actions: [[4, 5], [5, 5], [5, 4]]  # left, straight, right
 
 objects:
-  robot: {marker: 0, size: 0.14, height: 0.19}
+  robot: {marker: 0, size: 0.21, height: 0.19}
   ball: {colour: orange, size: 0.1, height: 0.05}
 
-camera: {height: 8.0, field_of_view: 1.0, resolution: [1440, 1440]}
+camera: {height: 13.0, field_of_view: 1.0, resolution: [1440, 1440]}  # it sees ±7 m
 
 variables:
   bd: {kind: distance, of: ball, from: robot}

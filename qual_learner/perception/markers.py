@@ -25,9 +25,9 @@ _CELL = 6  # pixels: a marker of known size is shrunk to about this before it is
 _ONE_PASS = (13, 13, 1)
 _WINDOW = 2.6  # radii: room for the diagonal, the rim and a jolt
 _FAINTEST = 6  # grey levels between the darkest paper and the lightest ink
-_ALONG_A_SIDE = np.linspace(0.14, 0.86, 12)
+_ALONG_A_SIDE = np.linspace(0.14, 0.86, 24)  # fewer would beat against a small marker's pixels
 _LINE_AT_ENDS = np.linalg.pinv(np.column_stack([1 - _ALONG_A_SIDE, _ALONG_A_SIDE])).T
-_OFF_THE_LINE = np.eye(12) - _LINE_AT_ENDS @ [1 - _ALONG_A_SIDE, _ALONG_A_SIDE]
+_OFF_THE_LINE = np.eye(len(_ALONG_A_SIDE)) - _LINE_AT_ENDS @ [1 - _ALONG_A_SIDE, _ALONG_A_SIDE]
 _REACH = 0.8  # cells, to either side of an edge
 _SETTLED, _STRAIGHT = 0.15, 0.4  # of that reach
 
