@@ -1,6 +1,7 @@
 """The entry point. Each command is a module with `add_arguments(parser)` and `main(args)`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"qual_learner.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(main=module.main)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the papers' symbols, in an ASCII locale
     args = parser.parse_args(argv)
     try:
         return int(args.main(args))

@@ -108,6 +108,8 @@ def _convert_scalar(kind: type, data: object, where: str) -> object:
             number = math.nan
         if math.isfinite(number):
             return number
+    elif kind is int and isinstance(data, float) and data.is_integer():
+        return int(data)
     elif type(data) is kind:
         return data
     raise _mismatch(where, _NOUNS[kind], data)

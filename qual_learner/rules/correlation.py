@@ -21,7 +21,13 @@ class Series:
 
     def correlations(self, later: "Series") -> Floats:
         """Element j correlates these values with `later`'s j rows on; j may be negative."""
-        return np.asarray(fft.irfft(self._spectrum.conj() * later._spectrum, self._size))
+        products = fft.irfft(self._spectrum.conj() * later._spectrum, self._size)
+        if later.known > 0.8 * len(later.raw):
+            return np.asarray(products)
+        # At each lag, only the values that meet one of `later`'s count toward the scale.
+        squares, present = fft.rfft([_unit(self.raw) ** 2, ~np.isnan(later.raw)], self._size)
+        energy = fft.irfft(squares.conj() * present, self._size)
+        return np.asarray(products / np.sqrt(energy.clip(min=energy.max() / 100 + 1e-12)))
 
 
 def _unit(values: Floats) -> Floats:

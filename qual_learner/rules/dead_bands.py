@@ -100,12 +100,15 @@ def _rest_near(command: Floats, values: Floats, neutral: float) -> tuple[float, 
 
 
 def measure_edge(
-    command: Floats, speed: Floats, sensor: Signal, usable: Bools, runs: Ints
+    command: Floats, speed: Floats, sensor: Signal, usable: Bools, runs: Ints, shared: bool
 ) -> Edge | None:
     """Find the command above which `speed` is positive. Negate both for the other side.
 
     Where rest is exact, the edge is bracketed by the commands that were tried. Where
     noise hides slow motion, it is where the line through the faster motion meets zero.
+
+    Args:
+        shared: Other motors move the sensor too, so that only a true rest is to be trusted.
     """
     usable = usable & ~np.isnan(command + speed)
     if np.count_nonzero(usable & (speed > sensor.floor)) < 3:
@@ -117,9 +120,8 @@ def measure_edge(
     usual = float(np.quantile(speed[usable & (speed > sensor.floor)], 0.9))
     rest, spread = _rest_near(command[settled], speed[settled], neutral)
     floor = max(abs(rest) + spread, _RESOLUTION * usual * bool(sensor.noise))
-    if floor > max(
-        _RESTLESS * usual, 2 * sensor.floor
-    ):  # something else moves it too, such as a leak
+    restless = 0.0 if shared else _RESTLESS * usual
+    if floor > max(restless, 2 * sensor.floor):  # something else moves it too, such as a leak
         return _find_balance(command[usable], speed[usable], sensor.floor)
     if sensor.window > 1 or floor > 10 * _RESOLUTION * usual:
         rows = np.flatnonzero(settled & (command >= neutral))

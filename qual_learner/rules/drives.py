@@ -66,7 +66,8 @@ class Drive:
         for side in _SIDES:
             direction = side * self.response.sign
             free = usable & self.alone & self._clear_of_stop(side)
-            edge = measure_edge(side * self.command, direction * sensor.rate, sensor, free, runs)
+            command, speed = side * self.command, direction * sensor.rate
+            edge = measure_edge(command, speed, sensor, free, runs, shared=not self.alone.all())
             if edge:
                 low, high = np.sort(
                     np.clip([side * edge.low, side * edge.high], *self.motor.limits)
@@ -193,6 +194,8 @@ class Drive:
         resolution = _RESOLUTION * self.motor.span
         if not self._is_banded and (len(self.edges) == 2 or not edge.rests):
             resolution = max(10 * resolution, edge.high - edge.low)  # a balance is less sharp
+        elif self.sensor.noise and min(abs(edge.low), abs(edge.high)) < 3 * resolution:
+            resolution *= 3  # so narrow a band is as likely to be a delay
         spaces, landmark = spaces.adding(
             self.motor.name, edge.low, edge.high, "threshold", evidence, resolution
         )

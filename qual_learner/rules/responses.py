@@ -16,7 +16,7 @@ from qual_learner.rules.correlation import (
 )
 from qual_learner.rules.dead_bands import CREEP, has_plateau
 from qual_learner.rules.feedback import lags_behind, reacts_at_once
-from qual_learner.rules.rows import delayed, moving_mean, spread_evenly
+from qual_learner.rules.rows import count_visits, delayed, moving_mean, spread_evenly, stretches
 from qual_learner.rules.signals import Experience, Signal
 
 _MOST_ROWS, _BLOCK = 40_000, 5_000
@@ -51,12 +51,15 @@ def find_responses(experience: Experience) -> tuple[list[Response], list[Doubt]]
         if abs(correlation(commands[first].raw, commands[second].raw)) > _INSEPARABLE
     ]
     doubted = {name for doubt in doubts for name in doubt.variables}
+    oscillating = any(series.correlations(series).min() < -0.3 for series in commands.values())
 
     responses = []
     for sensor in experience.with_role("sensor"):
         if not sensor.continuous:
             continue
-        level, rate = Series(sensor.values[rows]), Series(_clipped(sensor.rate[rows]))
+        # Under an oscillating command, waiting at a stop looks like a late response, reversed.
+        rates = _unhindered(sensor, rows) if oscillating else sensor.rate[rows]
+        level, rate = Series(sensor.values[rows]), Series(_clipped(rates))
         for motor in (motor for motor in motors if motor.name not in doubted):
             others = [series.raw for name, series in commands.items() if name != motor.name]
             found = _Pair(motor, sensor, commands[motor.name], level, rate, others, runs).judge()
@@ -139,8 +142,11 @@ class _Pair:
         """Say whether the sensor changes with the command's changes, not with the command."""
         memory = np.argmax(self.command.correlations(self.command) < 0.5)
         width = int(max(min(max(memory / 2, self.sensor.window), self._run_length / 4), 1))
+        starts, ends = stretches(~np.isnan(self.rate.raw))
+        width = min(width, max(int(np.quantile(ends - starts, 0.9)), 1))
         command, values = self.command.raw, self.level.raw
         change = moving_mean(_clipped(delayed(values, -1, self.runs) - values), width)
+        change[moving_mean(np.isnan(self.rate.raw) * 1.0, width) > 0.5] = np.nan
         held = moving_mean(delayed(command, rate_lag, self.runs), width)
         steps = delayed(np.diff(command, append=np.nan), level_lag, self.runs)
         as_rate = max(
@@ -184,6 +190,17 @@ class _Pair:
         if not (level or self.sensor.wraps):  # a controller may have chosen the command by it
             controls.append(delayed(self.level.raw, lag + self.sensor.window // 2, self.runs))
         return significant_sign(command, target, controls)
+
+
+def _unhindered(sensor: Signal, rows: Ints) -> Floats:
+    """The rate, less the rows spent resting at both ends of the range, which may be stops."""
+    low, high = sensor.limits
+    reach = 7 * sensor.noise + 0.005 * sensor.span
+    values, still = sensor.values[rows], sensor.direction[rows] == 0
+    bottom, top = still & (values < low + reach), still & (values > high - reach)
+    if reach > sensor.span / 5 or count_visits(np.flatnonzero(top), bottom) < 3:
+        return sensor.rate[rows]
+    return np.where(bottom | top, np.nan, sensor.rate[rows])
 
 
 def _clipped(rate: Floats) -> Floats:
