@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_ACTIONS = 9  # a robot with more is not planned for action by action
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -13,6 +15,15 @@ class Attribute:
     @property
     def name(self) -> str:
         return f"{self.numerator}/{self.denominator}" if self.denominator else self.numerator
+
+
+@dataclass(frozen=True)
+class Extent:
+    """An interval of one attribute; None is an open end."""
+
+    attribute: Attribute
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,14 +81,17 @@ class Tree:
         """The delay, in rows."""
         return round(self.delay / self.step) if self.step else 0
 
-
-@dataclass(frozen=True)
-class Extent:
-    """An interval of one attribute; None is an open end."""
-
-    attribute: Attribute
-    low: float | None = None
-    high: float | None = None
+    def leaf_extents(self) -> dict[int, tuple[Extent, ...]]:
+        """The region of each leaf, by its index, with one extent for each attribute tested."""
+        regions: dict[int, dict[Attribute, Extent]] = {0: {}} if self.nodes else {}
+        for index, node in enumerate(self.nodes):  # parents come before their children
+            if attribute := node.attribute:
+                region = regions.pop(index)
+                outer = region.get(attribute, Extent(attribute))
+                edges = (outer.low, *node.thresholds, outer.high)
+                for i, child in enumerate(node.children):
+                    regions[child] = region | {attribute: Extent(attribute, *edges[i : i + 2])}
+        return {leaf: tuple(region.values()) for leaf, region in sorted(regions.items())}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,71 @@
+"""How long a command takes to show in the sensors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from qual_learner.core.angles import wrap
+from qual_learner.core.arrays import Floats
+from qual_learner.core.trace import Trace
+
+LONGEST_LAG = 40
+_SPANS = (1, 3, 8)  # rows over which a speed is taken: short for clean sensors, long for noisy
+_LEAST_SCORE = 4.5  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """What changes of command did.
+
+    Attributes:
+        lag: Rows between a command and the first step that it affects; 0 if nothing shows.
+        scores: Shape (sensors,): how clearly each responded, in standard deviations.
+    """
+
+    lag: int
+    scores: Floats
+
+
+def find_response(trace: Trace) -> Response:
+    """Treat each change of command as a step test, and find when the sensors' speeds change.
+
+    Comparing changes, rather than speeds with commands, ignores whatever drifts by itself.
+    """
+    motors = len(trace.schema.motors)
+    scores = np.stack([_lagged_scores(trace, motors, span) for span in _SPANS])
+    _, lag, _ = np.unravel_index(scores.argmax(), scores.shape)
+    return Response(int(lag) if scores.max() >= _LEAST_SCORE else 0, scores.max(axis=(0, 1)))
+
+
+def _lagged_scores(trace: Trace, motors: int, span: int) -> Floats:
+    """Shape (lags, sensors): the strongest correlation with any motor, in standard deviations."""
+    scores = np.zeros((LONGEST_LAG + 1, len(trace.schema.sensors)))
+    if len(trace) <= 2 * span:
+        return scores
+    unbroken = trace.runs[2 * span :] == trace.runs[: -2 * span]
+    known = np.isfinite(trace.values[:, :motors]).all(axis=1)
+    unbroken &= known[2 * span :] & known[: -2 * span]
+    commands = np.nan_to_num(trace.values[:, :motors] - trace.values[known.argmax(), :motors])
+    paths = commands.cumsum(axis=0) - commands
+    pushes = np.stack([_bend(path, span, None) * unbroken for path in paths.T])
+    size = fft.next_fast_len(len(unbroken) + LONGEST_LAG, real=True)
+    push_spectra = fft.rfft(pushes, size).conj()
+    push_powers = np.square(pushes).sum(axis=1, keepdims=True)
+    for index, sensor in enumerate(trace.schema.sensors):
+        bend = np.nan_to_num(_bend(trace.values[:, motors + index], span, sensor.period)) * unbroken
+        products = fft.irfft(push_spectra * fft.rfft(bend, size), size)[:, : LONGEST_LAG + 1]
+        # Rare jumps in both signals coincide by chance far more often than a normal law allows.
+        largest = np.abs(pushes).max(axis=1, keepdims=True) * np.abs(bend).max()
+        spread = np.sqrt(span * push_powers * np.square(bend).mean() + (largest / 3) ** 2)
+        ratios = np.divide(np.abs(products), spread, out=np.zeros_like(products), where=spread > 0)
+        scores[:, index] = ratios.max(axis=0)
+    return scores
+
+
+def _bend(values: Floats, span: int, period: float | None) -> Floats:
+    """The change over the next `span` rows, less that over the previous `span`."""
+    change = values[span:] - values[:-span]
+    if period:
+        change = wrap(change, period)
+    return change[span:] - change[:-span]

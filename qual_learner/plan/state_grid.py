@@ -1,0 +1,175 @@
+"""The envisionment refined into small cells, and the quickest way through it.
+
+Each action leads from a cell to its neighbours in the directions in which the sensors move, the
+faster one the more often. The explorer and the pilot both search this graph.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.spatial.distance import cdist
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.tree_model import TreeModel
+from qual_learner.core.variables import Schema
+
+_ANGLE_SCALE = 1.0  # radians over which a rate is expected to change
+_RANGE_SCALE = 0.5  # likewise, as a share of what has been seen of any other sensor
+_OWN_SHARE = 0.1  # how much of that change is expected to differ between actions
+_SLOWEST = 30.0  # times the usual stay in a cell
+_LEAST_CHANCE = 0.05
+_MOST_SWEEPS = 1000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A sensor's range, cut into `cells` equal parts. An angle's range is one whole turn."""
+
+    name: str
+    low: float
+    high: float
+    cells: int
+    wraps: bool
+
+    @property
+    def width(self) -> float:
+        return (self.high - self.low) / self.cells
+
+    def index(self, values: Floats) -> Ints:
+        return self.inside(np.floor((values - self.low) / self.width).astype(np.int64))
+
+    def inside(self, index: Ints) -> Ints:
+        return (
+            index % self.cells if self.wraps else np.minimum(np.maximum(index, 0), self.cells - 1)
+        )
+
+
+def span_axes(
+    schema: Schema, model: TreeModel, cells: tuple[int, int], also: Mapping[str, Sequence[float]]
+) -> tuple[Axis, ...]:
+    """Cover the places that the robot has been in, and `also` these values.
+
+    Args:
+        cells: How many for an angle, and how many for any other sensor.
+    """
+    places = np.array([motion.place for motion in model.envisionment.motions])
+    axes = []
+    for name, seen in zip(model.envisionment.axes, places.T, strict=True):
+        if period := schema[name].period:
+            low = 0.0 if seen.max() > period / 2 else -period / 2
+            axes.append(Axis(name, low, low + period, cells[0], wraps=True))
+        else:
+            values = np.append(seen, also.get(name, ()))
+            margin = np.ptp(values) / cells[1] or 1.0
+            axes.append(
+                Axis(name, values.min() - margin, values.max() + margin, cells[1], wraps=False)
+            )
+    return tuple(axes)
+
+
+def centres_of(axes: Sequence[Axis]) -> Floats:
+    """Shape (cells, axes), in the order of `cell_of`."""
+    lines = [axis.low + (np.arange(axis.cells) + 0.5) * axis.width for axis in axes]
+    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+def cell_of(axes: Sequence[Axis], places: Floats) -> Ints:
+    """Number the cells that hold `places`, of shape (..., axes)."""
+    cells = np.zeros(places.shape[:-1], dtype=np.int64)
+    for i, axis in enumerate(axes):
+        cells = cells * axis.cells + axis.index(places[..., i])
+    return cells
+
+
+class StateGrid:
+    """Attributes:
+    actions: Those that the model has seen.
+    centres: Shape (cells, axes).
+    rates: Shape (actions, cells, axes), for each step.
+    """
+
+    def __init__(self, model: TreeModel, axes: Sequence[Axis]) -> None:
+        self.axes = axes
+        self.actions = sorted({motion.action for motion in model.envisionment.motions})
+        shape = [axis.cells for axis in axes]
+        indices = np.indices(shape).reshape(len(axes), -1).T
+        widths = np.array([axis.width for axis in axes])
+        self.centres: Floats = centres_of(axes)
+        self.rates = self._interpolate(model) * model.tree.step
+
+        crossings = np.abs(self.rates) / widths
+        slowest = np.median(crossings.sum(axis=2)) / _SLOWEST or 1e-9
+        self._stays = 1 / np.maximum(crossings.sum(axis=2), slowest)
+        cells = np.arange(len(indices))
+        neighbours = [np.broadcast_to(cells, self._stays.shape)]
+        for i, axis in enumerate(axes):
+            beyond = axis.inside(indices[:, i] + np.where(self.rates[..., i] > 0, 1, -1))
+            neighbours.append(cells + (beyond - indices[:, i]) * int(np.prod(shape[i + 1 :])))
+        chances = np.moveaxis(crossings, 2, 0) * self._stays
+        self._neighbours = np.stack(neighbours)
+        self._chances = np.concatenate(([1 - chances.sum(axis=0)], chances))
+
+    def steps_to(self, targets: Bools, tolerance: float) -> Floats:
+        """Shape (actions, cells): the steps to a target, starting with each action.
+
+        It is infinite where no way is known. This is value iteration, run until no estimate
+        grows by more than `tolerance` of a usual stay.
+        """
+        likely, reaches = self._chances > _LEAST_CHANCE, targets
+        while (
+            more := reaches | (likely & reaches[self._neighbours]).any(axis=(0, 1))
+        ).sum() > reaches.sum():
+            reaches = more
+        usual = np.median(self._stays)
+        steps = np.where(reaches, 0.0, _MOST_SWEEPS * usual)
+        open_cells = reaches & ~targets
+        for _ in range(_MOST_SWEEPS):
+            by_action = self._stays + (self._chances * steps[self._neighbours]).sum(axis=0)
+            before, steps = steps, np.where(open_cells, by_action.min(axis=0), steps)
+            if (steps - before).max() < tolerance * usual:
+                break
+        return np.where(reaches, by_action, np.inf)
+
+    def route(self, steps: Floats, targets: Bools, place: Floats) -> Iterator[tuple[int, int]]:
+        """Follow the best actions from `place`, yielding each action and cell up to a target."""
+        for _ in range(4 * sum(axis.cells for axis in self.axes)):
+            cell = int(cell_of(self.axes, place))
+            action = int(steps[:, cell].argmin())
+            yield action, cell
+            if targets[cell]:
+                return
+            place = place + self.rates[action, cell] * self._stays[action, cell]
+
+    def _interpolate(self, model: TreeModel) -> Floats:
+        """Gaussian-process regression, so that one action's motions inform another's."""
+        motions = model.envisionment.motions
+        places = np.array([motion.place for motion in motions])
+        rates = np.array([motion.rates for motion in motions])
+        taken = np.array([self.actions.index(motion.action) for motion in motions])
+        counts = np.array([motion.count for motion in motions])
+
+        known = self._features(places, places)
+        near = np.exp(-cdist(known, known, "sqeuclidean") / 2)
+        covariance = near + (taken[:, None] == taken) * (1 + _OWN_SHARE * near)
+        doubt = 0.01 + 0.1 * (max(model.tree.windows) - 1) / counts
+        weights = solve(covariance + np.diag(doubt), rates, assume_a="pos")
+        near = np.exp(-cdist(self._features(self.centres, places), known, "sqeuclidean") / 2)
+        own = np.stack(
+            [weights * (taken == action)[:, None] for action in range(len(self.actions))]
+        )
+        estimates: Floats = near @ (weights + _OWN_SHARE * own) + own.sum(axis=1, keepdims=True)
+        return estimates
+
+    def _features(self, places: Floats, seen: Floats) -> Floats:
+        """Beyond what was seen, the robot is assumed to move as it did at the edge."""
+        features = []
+        for axis, values, range_ in zip(self.axes, places.T, seen.T, strict=True):
+            if axis.wraps:
+                angles = values * 2 * np.pi / (axis.high - axis.low)
+                features += [np.cos(angles) / _ANGLE_SCALE, np.sin(angles) / _ANGLE_SCALE]
+            else:
+                scale = _RANGE_SCALE * np.ptp(range_) or 1.0
+                features.append(values.clip(range_.min(), range_.max()) / scale)
+        return np.column_stack(features)

@@ -1,0 +1,202 @@
+"""From a trace to learning examples: a command, a place, and how each sensor moved."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.derivatives import Method, Slopes, slopes
+from qual_learner.core.noise import noise_level, rounding_error
+from qual_learner.core.trace import Trace
+from qual_learner.core.tree_model import Tree
+
+CLASSES = "+-0"
+
+_MOST_ROWS = 48_000  # of a longer trace, evenly spread pieces are read
+_PIECES = 48
+_MOST_SAMPLES = 16_000
+_WINDOWS = (1, 2, 3, 4, 6, 8, 12)
+_TRIAL_ROWS = 400
+_CLEAR = 7.0  # a window is long enough once brisk motion is this many standard errors
+_SURE = 3.0  # standard errors, for a whole vote
+_NEW_COMMAND = 0.1  # of a motor's span: windows reach across smaller changes
+_GAP = 6.0  # usual steps
+_LEAST_HELD = 24
+_SLOWEST_READING = 50  # rows
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One example for each of some steps of a trace.
+
+    Attributes:
+        columns: The command in force, and the smoothed sensors, by name.
+        rates: Shape (n, sensors), per second.
+        precisions: Shape (n, sensors): the weight of each rate in a mean.
+        votes: Shape (n, sensors, 3), for rising, falling and still. A doubtful slope has less
+            than a whole vote.
+        holds: Shape (n,). Shared by the samples of one unbroken hold of one command.
+        spacings: Shape (sensors,): how many samples apart two slopes are independent.
+    """
+
+    columns: dict[str, Floats]
+    rates: Floats
+    precisions: Floats
+    votes: Floats
+    holds: Ints
+    spacings: Floats
+
+    def __len__(self) -> int:
+        return len(self.holds)
+
+
+def excerpt(trace: Trace) -> Trace:
+    """Bound the cost of learning, in time and in memory."""
+    if len(trace) > _MOST_ROWS:  # outdated commands are blank
+        trace = trace[
+            int(np.isfinite(trace.values[:, : len(trace.schema.motors)]).all(axis=1).argmax()) :
+        ]
+    if len(trace) <= _MOST_ROWS:
+        return trace
+    length = _MOST_ROWS // _PIECES
+    starts = np.linspace(0, len(trace) - length, _PIECES).astype(np.int64)
+    rows = (starts[:, None] + np.arange(length)).ravel()
+    breaks = (np.diff(rows) != 1) | (np.diff(trace.segments[rows]) != 0)
+    segments = np.append(0, breaks.cumsum())
+    return Trace(
+        trace.schema, trace.times[rows], segments, trace.overridden[rows], trace.values[rows]
+    )
+
+
+def usual_step(trace: Trace) -> float:
+    steps = np.diff(trace.times)[trace.links[:-1]]
+    return float(np.median(steps)) if len(steps) else 0.0
+
+
+def measure_sensors(
+    trace: Trace, sensors: Sequence[str], lag: int, step: float
+) -> tuple[tuple[float, ...], tuple[int, ...]]:
+    """Estimate each sensor's noise, and the shortest window that shows its motion through it."""
+    commands, usable = _commands_in_force(trace, lag, step)
+    stretches = _stretches(commands, usable, _NEW_COMMAND)
+    held = usable & (stretches == np.roll(stretches, -1))
+    noises, windows = [], []
+    for name in sensors:
+        values, period = trace.column(name), trace.schema[name].period
+        # A change of command bends the signal just as noise does.
+        enough = np.count_nonzero(held[1:] & held[:-1] & np.isfinite(values[1:])) >= _LEAST_HELD
+        noise = noise_level(values, held if enough else usable, period)
+        rows = _thinned(np.flatnonzero(usable & np.isfinite(values)), _TRIAL_ROWS)
+        for window in _WINDOWS:
+            if not noise or not len(rows):
+                break
+            line = slopes(trace.times, values, stretches, rows, "linear", window, period)
+            if np.quantile(np.nan_to_num(np.abs(line.rate) / line.error), 0.8) >= _CLEAR * noise:
+                break
+        noises.append(noise)
+        windows.append(
+            window if trace.schema[name].values else max(window, _rows_per_reading(values))
+        )
+    return tuple(noises), tuple(windows)
+
+
+def _rows_per_reading(values: Floats) -> int:
+    """More than 1 if the trace was written faster than the sensor was read."""
+    gaps = np.diff(np.flatnonzero(np.abs(np.diff(values)) > 0))
+    if len(gaps) < _LEAST_HELD:
+        return 1
+    usual = int(np.median(gaps))
+    return usual if usual <= _SLOWEST_READING else 1
+
+
+def take_samples(
+    trace: Trace, tree: Tree, method: Method, first: int = 0, resting: Collection[str] | None = None
+) -> Samples:
+    """Label the steps from row `first` on, with the delay, noise and windows that `tree` states.
+
+    Args:
+        resting: The noisy sensors that are known to stand still at times. Found, if not given.
+    """
+    commands, usable = _commands_in_force(trace, tree.lag, tree.step)
+    stretches = _stretches(commands, usable, _NEW_COMMAND)
+    every_row = first + np.flatnonzero(usable[first:])
+    rows = _thinned(every_row, _MOST_SAMPLES)
+    columns = dict(zip(tree.motors, commands[rows].T.copy(), strict=True))
+    rates, precisions = np.empty((2, len(rows), len(tree.sensors)))
+    votes = np.empty((*rates.shape, len(CLASSES)))
+    for i, (name, noise, window) in enumerate(
+        zip(tree.sensors, tree.noise, tree.windows, strict=True)
+    ):
+        values, period = trace.column(name), trace.schema[name].period
+        line = slopes(trace.times, values, stretches, rows, method, window, period)
+        columns[name] = values[rows] if window == 1 else _level(line, values, rows, period)
+        rates[:, i], precisions[:, i] = line.rate, np.nan_to_num(line.error**-2)
+        rests = None if resting is None else name in resting
+        votes[:, i] = _votes(line, noise, rounding_error(values), rests)
+    spacings = (2 * np.array(tree.windows) - 1) * len(rows) / max(len(every_row), 1)
+    holds = _stretches(commands, usable, 0.0)[rows]
+    return Samples(columns, rates, precisions, votes, holds, spacings.clip(min=1))
+
+
+def _commands_in_force(trace: Trace, lag: int, step: float) -> tuple[Floats, Bools]:
+    """For each row, the command given `lag` rows before, and whether its step may be used."""
+    issued = np.arange(len(trace)) - lag
+    commands = trace.values[issued.clip(min=0), : len(trace.schema.motors)]
+    elapsed = np.diff(trace.times, append=np.inf)
+    usable = trace.links & (issued >= 0) & (trace.runs[issued.clip(min=0)] == trace.runs)
+    usable &= (elapsed > 0) & (elapsed <= _GAP * step) & np.isfinite(commands).all(axis=1)
+    return commands, usable
+
+
+def _stretches(commands: Floats, usable: Bools, tolerance: float) -> Ints:
+    """Number the usable steps, anew whenever a motor jumps by more than a share of its span."""
+    spans = np.ptp(commands[usable], axis=0) if usable.any() else 0.0
+    jumps = (np.abs(np.diff(commands, axis=0)) > tolerance * spans).any(axis=1)
+    return np.where(usable, np.append(0, (jumps | ~usable[:-1]).cumsum()), -1)
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    """Evenly, but at an irrational stride that no periodic command can keep step with."""
+    if len(rows) <= most:
+        return rows
+    stride = len(rows) / most
+    jitter = np.arange(most) * (1 + 5**0.5) / 2 % 1
+    return rows[np.unique(((np.arange(most) + jitter) * stride).astype(np.int64))]
+
+
+def _level(line: Slopes, values: Floats, rows: Ints, period: float | None) -> Floats:
+    level = np.where(np.isnan(line.level), values[rows], line.level)
+    if period:  # keep to the turn that the readings use
+        low = 0.0 if np.fmin.reduce(values, initial=0.0) >= 0 else -period / 2
+        inside = (values[rows] >= low) & (values[rows] <= low + period)
+        level = np.where(inside, (level - low) % period + low, level)
+    return level
+
+
+def _votes(line: Slopes, noise: float, tiny: float, rests: bool | None) -> Floats:
+    """A slope lost in noise means "still" only on a sensor that does rest.
+
+    On any other it is a turning point, and its sign is weak evidence.
+    """
+    size = np.abs(line.rate) / line.error
+    still = size <= tiny
+    strength = np.ones_like(size)
+    if noise:
+        errors = size / noise
+        if _rests(errors, line.error) if rests is None else rests:
+            still |= errors < _SURE - 0.5
+        else:
+            strength = np.nan_to_num(errors / _SURE).clip(max=1)
+    moving = strength * ~still
+    return np.column_stack((moving * (line.rate > 0), moving * (line.rate < 0), still))
+
+
+def _rests(errors: Floats, error: Floats) -> bool:
+    """Whether slopes heap up at zero, as they do not when a sensor merely turns round."""
+    known = np.isfinite(errors)
+    if not known.any():
+        return False
+    errors = errors[known & (error <= np.median(error[known]) * 1.001)]
+    heap = np.mean(errors < 1) - np.mean((errors >= 1) & (errors < 2))  # 0.41 for pure noise
+    return bool(heap > 0.11 + 1 / np.sqrt(len(errors)))
