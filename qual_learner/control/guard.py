@@ -37,6 +37,8 @@ class Guard:
 
     def __init__(self, robot: Robot) -> None:
         self.driver = Driver(robot, real_time=True)
+        if robot.world:
+            raise InputError(f"{robot.name} has a `world`, so it is simulated: use sim.launch.py.")
         if not (robot.base and robot.guard and robot.guard.fence and self.driver.fence):
             raise InputError(
                 f"{robot.name}: a physical robot needs a `base` section and `guard.fence`. "
@@ -72,12 +74,9 @@ class Guard:
         placed = [shift + turn * corner for corner in corners if self._placed]
         return [(corner.real, corner.imag) for corner in placed]
 
-    def hears_scenes(self, now: float) -> bool:
-        return now - self._scene_due <= self.limits.timeout
-
     def problems(self, now: float) -> list[str]:
         """What stands in the way of arming, each with its mend."""
-        if not self.hears_scenes(now):
+        if now - self._scene_due > self.limits.timeout:
             return ["No fresh poses arrive. The tracker's or the sensors' diagnostics say why."]
         problems = [
             f"The {name} is unseen. Put it in view, and check objects.{name} in the robot file."

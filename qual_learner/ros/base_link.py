@@ -8,7 +8,7 @@ from rclpy.qos import QoSProfile
 from rclpy.time import Time
 
 # Reliable suits both kinds of subscriber, and with a depth of 1 no old command is ever resent.
-COMMAND_QOS = QoSProfile(depth=1)
+_QOS = QoSProfile(depth=1)
 
 
 def twist_message(speed: float, turn_rate: float) -> Twist:
@@ -31,7 +31,7 @@ class BaseLink:
         self._stamped = stamped
         self._frame = frame
         kind = TwistStamped if stamped else Twist
-        self.publisher = node.create_publisher(kind, topic, COMMAND_QOS)
+        self.publisher = node.create_publisher(kind, topic, _QOS)
         self.skew = 0.0
 
     def send(self, speed: float, turn_rate: float) -> None:

@@ -16,17 +16,12 @@ def hardware_graph(
     settings: RunSettings, robot: Robot, namespace: str = "", with_driver: bool = True
 ) -> Graph:
     """Leave the driver out when it runs on the robot. Discovery is as the user has set it."""
-    check_hardware(robot)
     nodes = (*_scene_makers(robot), *learning_nodes(DRIVER if with_driver else None))
     return Graph(replace(settings, lock_step=False), nodes, namespace, environment={})
 
 
 def check_hardware(robot: Robot) -> None:
     """Refuse, before anything starts, a robot file that a node would refuse."""
-    if robot.world:
-        raise InputError(
-            f"{robot.name} is a simulated robot: it has a `world` section. Use sim.launch.py."
-        )
     if robot.camera and robot.camera.view is None:
         raise InputError(
             f"{robot.name}: the camera is not calibrated, so there is no fence yet. Run "

@@ -9,7 +9,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from qual_learner.core.base import Base
 from qual_learner.core.robot import Robot
 from qual_learner.ros import deadman
-from qual_learner.ros.base_link import COMMAND_QOS, type_name
+from qual_learner.ros.base_link import type_name
 
 HARMLESS_SKEW = 0.25  # s
 
@@ -65,6 +65,7 @@ def base_problems(node: Node, base: Base, topic: str) -> Iterator[str]:
     kind = type_name(base.stamped)
     subscribers = node.get_subscriptions_info_by_topic(topic)
     suited = [info for info in subscribers if info.topic_type == kind]
+    offers = {_full_name(one): one.qos_profile for one in node.get_publishers_info_by_topic(topic)}
     if not subscribers:
         yield (
             f"Nothing subscribes to {topic}. Start the base's driver, with the same ROS_DOMAIN_ID, "
@@ -75,27 +76,24 @@ def base_problems(node: Node, base: Base, topic: str) -> Iterator[str]:
         fits = found == type_name(not base.stamped)
         mend = f"base.stamped to {str(not base.stamped).lower()}" if fits else "base.topic"
         yield f"The base takes {found} on {topic}, but {kind} would be sent. Set {mend}."
-    else:
-        verdicts = [qos_check_compatible(COMMAND_QOS, info.qos_profile) for info in suited]
+    elif own := offers.get(node.get_fully_qualified_name()):
+        verdicts = [qos_check_compatible(own, info.qos_profile) for info in suited]
         if all(verdict == QoSCompatibility.ERROR for verdict, _ in verdicts):
             yield (
                 f"Mismatched QoS: {_full_name(suited[0])} would hear nothing on {topic} "
                 f"({verdicts[0][1].strip(' ;')}). Give its subscription the default QoS."
             )
-    publishers = map(_full_name, node.get_publishers_info_by_topic(topic))
-    if _beside(node, deadman.NAME) not in publishers:
+    if _beside(node, deadman.NAME) not in offers:
         yield "The deadman is not running. Wait a moment; if this stays, restart the driver."
 
 
-def skew_warning(whose: str, skew: float) -> list[str]:
+def skew_warning(whose: str, skew: float) -> str:
     """Skew is allowed for, so it does not forbid arming; it still misleads other tools."""
-    if abs(skew) <= HARMLESS_SKEW:
-        return []
-    return [
+    return (
         f"Clock skew: {whose} stamps are about {abs(skew):.2g} s "
         f"{'ahead of' if skew > 0 else 'behind'} the driver's clock. The guard allows for it; "
         "to mend it, run chrony on both machines."
-    ]
+    )
 
 
 def _others_of_type(node: Node, kind: str, topic: str) -> str:

@@ -4,6 +4,7 @@ It needs only rclpy, the messages, NumPy and YAML, so that it can run on the rob
 """
 
 import time
+from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
@@ -25,7 +26,7 @@ _WATCH_PERIOD = 0.02  # s
 _INSPECT_PERIOD = 0.2  # s, while armed; once a second otherwise
 _REPEAT_STOP = 0.1  # s
 _QUIET_AFTER = 2.0  # s disarmed; then a joystick may have the base
-_DISCOVERY = 3.0  # s before a missing topic is worth a message
+_DISCOVERY = 6.0  # s before a missing topic is worth a message
 _NO_DEADMAN = "The deadman has died. Restart the driver."
 _SAME_FINDING = 32  # characters; figures further on may waver
 
@@ -33,6 +34,7 @@ _SAME_FINDING = 32  # characters; figures further on may waver
 class HardwareDriverNode(GraphNode):
     def __init__(self) -> None:
         super().__init__("hardware_driver")
+        self.settings = replace(self.settings, lock_step=False)  # `ros2 run` gives only the robot
         self._guard = guard = Guard(self.robot)
         base = guard.base
         self._link = BaseLink(self, base.topic, base.stamped, base.frame)
@@ -155,6 +157,14 @@ class HardwareDriverNode(GraphNode):
             problems.append(f"The emergency stop is held. Publish false on {topic} to release it.")
         return problems
 
+    def _warnings(self) -> list[str]:
+        skews = {"the base's": self._link.skew, "the poses'": self._scene_skew}
+        return [
+            preflight.skew_warning(whose, skew)
+            for whose, skew in skews.items()
+            if abs(skew) > preflight.HARMLESS_SKEW
+        ]
+
     def _inspect(self, now: float) -> None:
         guard = self._guard
         if guard.armed:
@@ -167,11 +177,7 @@ class HardwareDriverNode(GraphNode):
         problems = self._problems(now)
         if problems and now - self._began < _DISCOVERY:
             return
-        findings = [
-            *problems,
-            *preflight.skew_warning("the base's", self._link.skew),
-            *preflight.skew_warning("the poses'", self._scene_skew * guard.hears_scenes(now)),
-        ]
+        findings = problems + self._warnings()
         for finding in findings:
             if not any(told.startswith(finding[:_SAME_FINDING]) for told in self._findings):
                 self.get_logger().warning(f"Preflight: {finding}")
@@ -187,7 +193,7 @@ class HardwareDriverNode(GraphNode):
             return []
         problems = self._problems(time.monotonic()) or self._guard.arm(time.monotonic())
         if not problems:
-            self._findings, self._blocked = [], False
+            self._findings, self._blocked = self._warnings(), False
         self._watch()
         return problems
 

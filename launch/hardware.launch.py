@@ -1,0 +1,47 @@
+"""Learn on a physical robot: ros2 launch qual_learner hardware.launch.py robot:=my_robot.yaml"""
+
+from dataclasses import replace
+
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
+
+from launch import Action, LaunchContext, LaunchDescription
+from qual_learner.core.errors import InputError
+from qual_learner.ros.hardware import check_hardware, hardware_graph
+from qual_learner.ros.launching import declare_settings, given_settings, is_on, launch_actions
+from qual_learner.ros.viewers import viewer_nodes
+from qual_learner.running import prepare_run
+from qual_learner.storage.robot_file import load_robot
+
+SETTINGS = ("strategy", "seed", "steps", "out", "resume", "model")
+
+
+def generate_launch_description() -> LaunchDescription:
+    def argument(name: str, default: str | None, description: str) -> DeclareLaunchArgument:
+        return DeclareLaunchArgument(name, default_value=default, description=description)
+
+    return LaunchDescription(
+        [
+            argument("robot", None, "the file that `calibrate` wrote, or a robot with no camera"),
+            *declare_settings(SETTINGS),
+            argument("namespace", "", "of every node, and of the base's and camera's topics"),
+            argument("driver", "true", "false if hardware_driver runs on the robot"),
+            argument("rviz", "false", "show the world and the model in RViz"),
+            argument("rqt", "false", "show the model in rqt, with buttons to arm and stop"),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
+def start(context: LaunchContext) -> list[Action]:
+    arguments = context.launch_configurations
+    driver, rviz, rqt = (is_on(context, name) for name in ("driver", "rviz", "rqt"))
+    check_hardware(load_robot(arguments["robot"]))
+    given = given_settings(context, SETTINGS) | {"robot": arguments["robot"], "lock_step": False}
+    settings, robot = prepare_run(given)
+    if 0 < settings.steps == settings.start:
+        raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
+    settings = replace(settings, command=settings.launch_line("hardware.launch.py"))
+    graph = hardware_graph(settings, robot, arguments["namespace"], driver)
+    if rviz or rqt:
+        graph = replace(graph, members=graph.members + viewer_nodes(settings.robot, rviz, rqt))
+    return [LogInfo(msg=f"The run's files go to {settings.out}."), *launch_actions(graph)]

@@ -1,0 +1,226 @@
+"""The shipped hardware graph against the stand-in, in real time. Deadlines are the bench's."""
+
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+pytest.importorskip("rclpy")
+pytest.importorskip("qual_learner.msg")
+
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Bool
+
+from qual_learner.core.errors import InputError
+from qual_learner.core.run_settings import RunSettings
+from qual_learner.ros import topics, trials
+from qual_learner.ros.cut_link import can_cut_link, cut_link
+from qual_learner.ros.hardware import check_hardware
+from qual_learner.ros.processes import started
+from qual_learner.ros.rehearsal import rehearsal
+from qual_learner.storage.model_file import load_model
+from qual_learner.storage.robot_file import load_robot, robot_path
+from qual_learner.storage.trace_reader import read_trace
+
+MOCAP = "turtlebot3_burger_mocap"
+FAULTS = trials.faults(replace(load_robot(MOCAP).base, stamped=False))
+ENDLESS = 10**6
+
+
+def patient(robot, folder, **sections):
+    """A copy of a robot file whose guard bears with a busy machine."""
+    plain = yaml.safe_load(robot_path(robot).read_text())
+    plain["guard"]["timeout"] = 1.0
+    for key, changes in sections.items():
+        plain[key] = plain.get(key, {}) | changes
+    path = folder / "patient.yaml"
+    path.write_text(yaml.safe_dump(plain, sort_keys=False))
+    return str(path)
+
+
+def settings(robot, operator, **more):
+    return RunSettings(robot, out=str(operator.folder / "run"), **{"steps": ENDLESS, **more})
+
+
+def trace_of(robot, operator):
+    return read_trace(operator.folder / "run" / "trace.csv", load_robot(robot).schema)
+
+
+def keep_armed_until(operator, condition):
+    def holds():
+        if operator.state == "fault":
+            operator.call("arm")
+            operator.wait(0.5)
+        return condition()
+
+    operator.arm()
+    operator.until(holds, 180)
+
+
+def count_steps(operator):
+    steps = []
+    operator.node.create_subscription(topics.STEP.message_type, "step", steps.append, 100)
+    return steps
+
+
+@pytest.fixture
+def operator(tmp_path):
+    with rehearsal(tmp_path) as operator:
+        yield operator
+
+
+class TestFaults:
+    @pytest.fixture(scope="class")
+    def running(self, tmp_path_factory):
+        folder = tmp_path_factory.mktemp("faults")
+        robot = patient(MOCAP, folder, base={"stamped": False})
+        with rehearsal(folder) as operator:
+            operator.start_stand_in(robot)
+            with operator.running(operator.graph(settings(robot, operator))):
+                yield operator
+
+    @pytest.mark.parametrize("trial", FAULTS, ids=[trial.name for trial in FAULTS])
+    def test_the_base_is_stopped_and_stays_so(self, running, trial):
+        stop = trials.attempt_fairly(running, trial)
+        assert trial.reason in stop.reason
+        assert stop.moves_unarmed == 0
+        assert not running.commands()[-1].moves
+        assert running.state in ("fault", "disarmed")
+
+
+def test_from_calibration_through_a_killed_driver_to_a_resumed_run(operator):
+    robot = patient(operator.calibrate("turtlebot3_burger"), operator.folder)
+    (kill,) = (one for one in trials.deaths(["hardware_driver"]) if "driver killed" in one.name)
+    steps = count_steps(operator)
+    with operator.running(operator.graph(settings(robot, operator))):
+        keep_armed_until(operator, lambda: len(steps) > 20)
+        assert trials.attempt(operator, kill).moves_unarmed == 0
+        assert not operator.commands()[-1].moves
+    first, resumed_at = trace_of(robot, operator), time.monotonic()
+
+    operator.set_stand_in("fault", "home")
+    with operator.running(
+        operator.graph(settings(robot, operator, resume=True, steps=len(first) + 60))
+    ):
+        operator.until(lambda: operator.message("preflight").startswith("Clock skew"))
+        assert operator.state == "disarmed"
+        assert not any(command.moves for command in operator.commands(resumed_at))
+        keep_armed_until(operator, lambda: operator.ended)
+    whole = trace_of(robot, operator)
+    assert operator.ended == "recorder"
+    assert not operator.commands()[-1].moves
+    assert len(whole) == len(first) + 60
+    assert np.array_equal(whole.values[: len(first)], first.values, equal_nan=True)
+    assert whole.segments[len(first)] > first.segments[-1]
+    assert load_model(operator.folder / "run" / "model.json").tree.steps == len(whole)
+
+
+def test_odometry_alone_gives_wheel_speeds_and_a_neighbour_is_left_alone(operator, tmp_path):
+    robot = patient("turtlebot3_burger_odometry", operator.folder)
+    operator.start_stand_in(robot)
+    with rehearsal(tmp_path / "neighbour") as neighbour:
+        neighbour.start_stand_in(robot)
+        with (
+            neighbour.running(neighbour.driver_alone(robot)),
+            operator.running(operator.graph(settings(robot, operator, steps=150))),
+        ):
+            keep_armed_until(operator, lambda: operator.ended)
+            neighbour.until(lambda: "No fresh poses" in neighbour.message("preflight"))
+            assert neighbour.state == "disarmed"
+        assert neighbour.commands()
+        assert not any(command.moves for command in neighbour.commands())
+    trace = trace_of(robot, operator)
+    for motor, sensor in (("L", "left"), ("R", "right")):
+        told, measured = trace.column(motor), trace.column(sensor)
+        assert max(np.corrcoef(told[:-lag], measured[lag:])[0, 1] for lag in range(1, 20)) > 0.5
+
+
+def test_preflight_names_each_problem_with_its_mend(operator):
+    robot = patient("turtlebot3_burger", operator.folder, guard={"fence": [-1, -1, 1, 1]})
+    node = operator.node
+
+    def refuses_with(*phrases):
+        operator.until(lambda: all(phrase in operator.message("preflight") for phrase in phrases))
+        answer = operator.call("arm")
+        assert not answer.success
+        assert all(phrase in answer.message for phrase in phrases)
+
+    button = node.create_publisher(Bool, "emergency_stop", topics.LATCHED)
+    button.publish(Bool(data=True))
+    with operator.running(operator.driver_alone(robot)):
+        refuses_with("No images", "camera.topic", "Nothing subscribes", "emergency stop is held")
+        base = node.create_subscription(Twist, "cmd_vel", print, 10)
+        refuses_with("Set base.stamped to false")
+        node.destroy_subscription(base)
+
+
+def test_preflight_sees_mismatched_qos_and_another_publisher(operator):
+    robot = patient(MOCAP, operator.folder)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    operator.node.create_subscription(TwistStamped, "cmd_vel", print, latched)
+    operator.node.create_publisher(TwistStamped, "cmd_vel", 1)
+    with operator.running(operator.driver_alone(robot)):
+        for phrase in ("Mismatched QoS", "/operator also publishes"):
+            operator.until(lambda phrase=phrase: phrase in operator.message("preflight"))
+        assert not operator.call("arm").success
+
+
+def test_the_robots_own_driver_can_be_restarted_while_the_laptop_runs_on(operator):
+    robot = patient(MOCAP, operator.folder)
+    operator.start_stand_in(robot)
+    steps = count_steps(operator)
+    with operator.running(operator.graph(settings(robot, operator), with_driver=False)):
+        for _ in range(2):
+            operator.set_stand_in("fault", "home")
+            operator.status.clear()
+            steps.clear()
+            with started(operator.driver_alone(robot)):
+                keep_armed_until(operator, lambda: len(steps) > 20)
+            operator.wait(0.5)
+            assert not operator.commands()[-1].moves
+    trace = trace_of(robot, operator)
+    assert (np.diff(trace.segments) >= 0).all()
+    assert np.diff(trace.times)[trace.links[:-1]].max() < 0.5
+
+
+def test_a_cut_link_stops_the_base(tmp_path):
+    if not can_cut_link():
+        pytest.skip("network namespaces can't be made here")
+    stop = cut_link(patient(MOCAP, tmp_path), tmp_path)
+    assert "stale" in stop.reason
+    assert stop.moves_unarmed == 0
+
+
+def test_the_robots_side_needs_only_ros_numpy_and_yaml():
+    script = """
+import sys
+for heavy in "cv2 scipy sklearn pandas matplotlib networkx joblib jinja2 tabulate tqdm".split():
+    sys.modules[heavy] = None
+sys.argv += ["--ros-args", "-r", "__ns:=/robot_side", "-p", "robot:=turtlebot3_burger_mocap"]
+from qual_learner.ros.nodes import hardware_driver
+class Brief(hardware_driver.HardwareDriverNode):
+    def __init__(self):
+        super().__init__()
+        self.create_timer(1.5, self.finish)
+sys.exit(hardware_driver.run_node(Brief))
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd="/", timeout=120).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("robot", "mend"),
+    [
+        (load_robot("ball_arena"), "sim.launch.py"),
+        (load_robot("create3"), "qual_learner calibrate"),
+        (replace(load_robot(MOCAP), guard=None), "guard.fence"),
+        (replace(load_robot(MOCAP), poses={}), "poses.robot"),
+    ],
+)
+def test_a_robot_file_that_cannot_drive_is_refused_before_anything_starts(robot, mend):
+    with pytest.raises(InputError, match=mend):
+        check_hardware(robot)
