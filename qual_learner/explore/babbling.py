@@ -1,0 +1,45 @@
+"""Motor babbling: random commands, each held for a random time."""
+
+import numpy as np
+
+from qual_learner.core.variables import Schema, Variable
+
+LONGEST_HOLD = 20
+
+
+def limits(motor: Variable) -> tuple[float, float]:
+    return motor.bounds or (-1.0, 1.0)
+
+
+def rest(motor: Variable) -> float:
+    """The allowed command that is nearest to zero."""
+    return min(motor.values, key=abs) if motor.values else float(np.clip(0.0, *limits(motor)))
+
+
+def any_value(motor: Variable, rng: np.random.Generator) -> float:
+    return float(rng.choice(motor.values) if motor.values else rng.uniform(*limits(motor)))
+
+
+class Babbler:
+    """Uniform values, held for 1 to `longest_hold` steps."""
+
+    def __init__(
+        self, schema: Schema, rng: np.random.Generator, longest_hold: int = LONGEST_HOLD
+    ) -> None:
+        self._motors = schema.motors
+        self._rng = rng
+        self._longest_hold = longest_hold
+        self._held: tuple[float, ...] = ()
+        self._steps_left = 0
+
+    def restart(self) -> None:
+        """Put the motors at rest for the next step, and draw anew after it."""
+        self._held = tuple(rest(motor) for motor in self._motors)
+        self._steps_left = 1
+
+    def next_command(self) -> tuple[float, ...]:
+        if not self._steps_left:
+            self._held = tuple(any_value(motor, self._rng) for motor in self._motors)
+            self._steps_left = int(self._rng.integers(1, self._longest_hold, endpoint=True))
+        self._steps_left -= 1
+        return self._held
