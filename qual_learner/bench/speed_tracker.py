@@ -22,11 +22,18 @@ from qual_learner.sim.camera import SimulatedCamera
 from qual_learner.storage.robot_file import load_robot
 
 Method = Callable[[Image, Scene], Mapping[str, Pose]]
+_Hiding = Mapping[int, str]  # what is hidden in which second
 
 _FRAME_RATE = 30
 _FRAMES = 300
 _SPEED_UP = 3
 _DEPTH_IN_VIEW = 2.6  # metres
+_NO_MARKER = ", no marker ever"  # the worst case, in which there is nothing to follow
+_STORIES: dict[str, _Hiding] = {
+    "": {},
+    ", each hidden for 1 s": {2: "robot", 7: "ball"},
+    _NO_MARKER: dict.fromkeys(range(_FRAMES // _FRAME_RATE), "robot"),
+}
 
 
 @dataclass
@@ -37,7 +44,7 @@ class _Score:
     errors: dict[str, list[float]] = field(default_factory=dict)
 
     def rms(self, name: str) -> float:
-        return float(np.sqrt(np.mean(np.square(self.errors.get(name, [math.inf])))))
+        return float(np.sqrt(np.mean(np.square(self.errors.get(name, [0.0])))))
 
 
 def measure(options: Options) -> Result:
@@ -46,13 +53,13 @@ def measure(options: Options) -> Result:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # so that CPU time is also the time waited
     for resolution in ((640, 480), (1920, 1080))[: 1 if options.quick else 2]:
-        for hiding in (False, True):
-            case = "tracker, {}×{}".format(*resolution) + ", hidden at times" * hiding
+        for story, hiding in _STORIES.items():
+            case = "tracker, {}×{}".format(*resolution) + story
             if not options.wants(case):
                 continue
             ours, plain = _compare(resolution, hiding, options)
             for name, score in (("tracker", ours), ("plain", plain)):
-                errors = [score.rms(part) for part in ("robot", "heading", "ball")]
+                errors = [score.rms(part) or None for part in ("robot", "heading", "ball")]
                 rows.append(
                     [case, name, 1e3 * score.seconds / score.frames, *errors, score.mistakes]
                 )
@@ -62,14 +69,17 @@ def measure(options: Options) -> Result:
             )
             measured = f"{ratio:.1f}×, {'as' if as_accurate else 'less'} accurate"
             wanted = f"≥ {_SPEED_UP}× a plain pass, as accurate"
-            targets.append(Target(case, wanted, measured, ratio >= _SPEED_UP and as_accurate))
+            if story != _NO_MARKER:
+                targets.append(Target(case, wanted, measured, ratio >= _SPEED_UP and as_accurate))
     cv2.setNumThreads(threads)
     headers = ("Video", "Method", "ms a frame", "Robot, px", "Heading, °", "Ball, px", "Mistakes")
     note = f"Errors are RMS. A mistake is an object missed or invented. OpenCV {cv2.__version__}."
     return Result([Table("Tracking", headers, rows, note)] if rows else [], targets)
 
 
-def _compare(resolution: tuple[int, int], hiding: bool, options: Options) -> tuple[_Score, _Score]:
+def _compare(
+    resolution: tuple[int, int], hiding: _Hiding, options: Options
+) -> tuple[_Score, _Score]:
     width, height = resolution
     field_of_view = 2 * math.atan(_DEPTH_IN_VIEW * width / height / 2 / 3.0)
     camera = Camera(height=3.0, tilt=0.2, blur=0.7, noise=2.0)
@@ -92,16 +102,15 @@ def _compare(resolution: tuple[int, int], hiding: bool, options: Options) -> tup
     return scores
 
 
-def _scenes(rng: np.random.Generator, count: int, hiding: bool) -> Iterator[Scene]:
-    """The robot circles a rolling ball at 0.2 m/s. Each may be hidden for a second in ten."""
+def _scenes(rng: np.random.Generator, count: int, hiding: _Hiding) -> Iterator[Scene]:
+    """The robot circles a rolling ball at 0.2 m/s."""
     around, roll = rng.uniform(-math.pi, math.pi, 2)
     robot = Pose(0.8 * math.cos(around), 0.8 * math.sin(around), around + math.pi / 2)
     for tick in range(count):
         robot = robot.advanced(0.2, 0.25, 1 / _FRAME_RATE)
         ball = cmath.rect(0.3, roll + tick / 60)
         poses = {"robot": robot, "ball": Pose(ball.real, ball.imag)}
-        if hiding:
-            poses.pop({2: "robot", 7: "ball"}.get(tick // _FRAME_RATE, ""), None)
+        poses.pop(hiding.get(tick // _FRAME_RATE, ""), None)
         yield Scene(tick, tick / _FRAME_RATE, poses)
 
 

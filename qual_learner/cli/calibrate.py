@@ -84,7 +84,7 @@ def main(args: argparse.Namespace) -> int:
     if robot.base:
         changes["guard"] = {"fence": fence, "centred": False}
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    text = updated_text(robot_path(args.robot).read_text("utf-8-sig"), changes)
+    text = updated_text(_text_of(robot_path(args.robot)), changes)
     with replacing(args.out) as file:
         file.write(text)
     check = args.out.with_name(f"{args.out.stem}_view.png")
@@ -107,6 +107,13 @@ def _length(text: str) -> float:
     if not 0.001 <= metres <= 100:
         raise argparse.ArgumentTypeError(f"expected metres, from 0.001 to 100, found {text}")
     return metres
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: save this file as UTF-8.") from None
 
 
 def _with_marker_height(robot: Robot, height: float | None) -> Robot:

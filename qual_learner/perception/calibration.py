@@ -19,6 +19,7 @@ _FIELDS_OF_VIEW = np.radians(np.linspace(20, 130, 441))
 _LAID_WITHIN = 0.002  # of the arena's diagonal: how well people lay out a rectangle
 _HEIGHT_WITHIN = 0.25
 _SHAPE_WITHIN = 0.08
+_SIZE_WITHIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ def survey_floor(
     width, depth = arena or np.sqrt(np.abs(squares)).tolist()
     floor = _UNIT_SQUARE * (width, depth)
     size = _check_squares(shapes * (width, depth), arena)
+    if abs(size / corner_size - 1) > _SIZE_WITHIN:  # the guard's distances would all be wrong
+        raise InputError(
+            f"in an arena of {width:g} × {depth:g} m the corner markers would be {size:.3f} m "
+            f"wide, not {corner_size:g}. Check --arena and --corner-size, both in metres."
+        )
     position = _camera_position(floor, straight, resolution, lens, camera_height)
     calibration = Calibration(
         resolution, four_points(floor.round(4)), four_points(pixels.round(2)), position, lens

@@ -7,7 +7,7 @@ from qual_learner.core.camera import Image
 from qual_learner.perception.pixels import Sighting
 
 PATIENCE = 2.0  # seconds out of sight, after which the object may turn up anywhere
-_THOROUGH_EVERY = 15  # frames
+_THOROUGH_FIRST, _THOROUGH_EVERY = 4, 64  # frames unseen; the wait doubles from one to the other
 _STRIDE = 4  # radii: a move from one frame to the next that needs no explaining
 
 
@@ -71,8 +71,7 @@ class Follower:
     def _search(self, image: Image, time: float) -> Sighting | None:
         last = self._last
         radius = last.sighting.radius if last else None
-        # A quick search that has found it before will mostly do so again.
-        thorough = (self._missed + bool(last)) % _THOROUGH_EVERY == 0
+        thorough = (last is None and not self._missed) or _is_milestone(self._missed)
         candidates = self._finder.anywhere(image, radius, thorough)
         if last is None:
             return max(candidates, key=lambda candidate: candidate.merit, default=None)
@@ -116,6 +115,11 @@ class Follower:
         x, y = before.centre.real, before.centre.imag
         left_the_view = min(x, y, width - x, height - y) < before.radius + abs(last.velocity)
         return (left_the_view or not self._missed) and _alike(candidate, before, 1.25)
+
+
+def _is_milestone(missed: int) -> bool:
+    doubled = missed.bit_count() == 1
+    return missed >= _THOROUGH_FIRST and (doubled or missed % _THOROUGH_EVERY == 0)
 
 
 def _alike(one: Sighting, other: Sighting, ratio: float) -> bool:

@@ -90,7 +90,7 @@ class MarkerFinder:
     def anywhere(self, image: Image, radius: float | None, thorough: bool) -> list[Sighting]:
         found = self._glance(image, 0j, radius)
         if not found and (thorough or self._needs_care):
-            every = read_markers(image, self._dictionary)
+            every = read_markers(image, self._dictionary, self._needs_care or radius is None)
             found = [corners for marker, corners in every if marker == self._thing.marker]
             self._needs_care |= bool(found)
         return [self._sighting(self._shape.refine(image, corners)[0]) for corners in found]
@@ -117,12 +117,16 @@ class MarkerFinder:
         return Sighting((a + b + c + d) / 4, radius, pose, corners, merit=radius)
 
 
-def read_markers(image: Image, dictionary: str) -> list[tuple[int, Places]]:
-    """Every marker's id and rough corners, trying hard: faint, small or in uneven light."""
+def read_markers(image: Image, dictionary: str, faint: bool = True) -> list[tuple[int, Places]]:
+    """Every marker's id and rough corners. Looking for `faint` ones takes ten times as long."""
     grey = _grey(image)
-    attempts = [(grey, 1), (cv2.createCLAHE(4.0).apply(_stretched(grey)), 1)]
-    if max(grey.shape) <= 1280:
-        attempts.append((cv2.resize(_stretched(grey), None, None, 2, 2, cv2.INTER_CUBIC), 2))
+    attempts = [(grey, 1.0)]
+    if faint:
+        attempts.append((cv2.createCLAHE(4.0).apply(_stretched(grey)), 1.0))
+        # In a small picture a marker may be too small, and in a large one its edges too soft.
+        zoom, how = (2.0, cv2.INTER_CUBIC) if max(grey.shape) <= 1280 else (0.25, cv2.INTER_AREA)
+        if min(grey.shape) * zoom >= 1:
+            attempts.append((cv2.resize(_stretched(grey), None, None, zoom, zoom, how), zoom))
     found: list[tuple[int, Places]] = []
     for picture, zoom in attempts:
         for marker, points in detect_markers(picture, dictionary):

@@ -20,6 +20,9 @@ ACROSS_AN_EDGE = np.linspace(-1, 1, 11)
 _EITHER_SIDE = np.array([-1.0, 1.0])
 _MIDDLE = len(ACROSS_AN_EDGE) // 2
 _TRAPEZIUM = np.array([0.5, *[1] * (len(ACROSS_AN_EDGE) - 2), 0.5]) / _MIDDLE
+_FIRST, _LAST = np.eye(len(ACROSS_AN_EDGE))[[0, -1]]
+# The area between a profile and the level midway between its ends, and the rise from end to end.
+_LEAN_AND_CONTRAST = np.array([_FIRST + _LAST - _TRAPEZIUM, _LAST - _FIRST])
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +127,6 @@ def ink_edges(rows: Image) -> Floats:
     inside, outside = rows[:, _MIDDLE::-1], rows[:, _MIDDLE:]
     np.minimum.accumulate(inside, axis=1, out=inside)
     np.maximum.accumulate(outside, axis=1, out=outside)
-    ink, paper = rows[:, 0], rows[:, -1]
-    edges: Floats = 1 - (rows @ _TRAPEZIUM - 2.0 * ink) / (paper - ink + 1e-3)
+    lean, contrast = _LEAN_AND_CONTRAST @ rows.T.astype(float)
+    edges: Floats = lean / (contrast + 1e-3)
     return edges

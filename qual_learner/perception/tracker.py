@@ -2,7 +2,7 @@
 
 import cv2
 
-from qual_learner.core.camera import Camera, Image, Lens, TrackedObject
+from qual_learner.core.camera import LARGEST_SIDE, Camera, Image, Lens, TrackedObject
 from qual_learner.core.errors import InputError
 from qual_learner.core.projection import plane_at
 from qual_learner.core.robot import Robot
@@ -45,6 +45,8 @@ class Tracker:
         if image.ndim == 2:
             image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         resolution = (image.shape[1], image.shape[0])
+        if max(resolution) > LARGEST_SIDE:
+            raise InputError(f"A picture's sides are at most {LARGEST_SIDE} pixels; shrink it.")
         if reset or self._optics != (resolution, self.lens):
             self._followers = {
                 name: Follower(self._finder(thing, resolution))

@@ -96,6 +96,7 @@ def test_a_robot_file_is_calibrated_again_in_place_and_keeps_its_comments(calibr
     [
         ({}, [], "--camera-height"),
         ({"tilt": 0.4}, ["--arena", 1.6, 2.4], "width across the picture"),
+        ({"tilt": 0.4}, ["--arena", 7.9, 5.25], "not 0.14"),
         ({"tilt": 0.4}, ["--camera-height", 25], "in metres"),
         ({"tilt": 0.4, "corner3": Pose(0.8, 0.7)}, [], "rectangle"),
         ({"tilt": 0.4, "corner3": None}, [], "found 0, 1, 2, 4"),
@@ -107,7 +108,7 @@ def test_a_doubtful_view_is_refused(calibrate, capsys, view, words, complaint):
     assert complaint in capsys.readouterr().err
 
 
-def test_a_ros_topic_brings_its_lens_and_needs_no_measuring(tmp_path):
+def test_a_ros_topic_brings_its_lens_and_needs_no_measuring(tmp_path, monkeypatch):
     pytest.importorskip("qual_learner.msg", reason="needs ROS 2 and the built package")
     import rclpy
     from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -117,6 +118,7 @@ def test_a_ros_topic_brings_its_lens_and_needs_no_measuring(tmp_path):
     lens = replace(CAMERA.ideal_lens, distortion=(-0.25, 0.08, 0.0, 0.0, 0.0))
     view, folder, out = arena_view(lens=lens), f"/top_{os.getpid()}", tmp_path / "mine.yaml"
     topic = f"{folder}/image_raw/compressed"
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     context = rclpy.Context()
     context.init(args=[])
     node = rclpy.create_node("camera", context=context)

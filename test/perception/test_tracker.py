@@ -122,6 +122,14 @@ def test_a_picture_of_another_size_serves_if_its_shape_is_the_same():
         Tracker(robot, Lens((1280, 720), (900, 900, 640, 360), (0.1, 0, 0, 0))).track(image, 0, 0.0)
 
 
+def test_a_large_soft_photo_is_read():
+    robot = load_robot("ball_arena")
+    close_up = draw(robot, robot=Pose(0.0, 0.0, 1.0))[330:390, 440:520]
+    image = cv2.resize(close_up, None, fx=30, fy=30, interpolation=cv2.INTER_CUBIC)
+    found = uncalibrated().track(image, 0, 0.0).poses["robot"]
+    assert found[:2] == pytest.approx((1199.5, -899.5), abs=3)
+
+
 def test_a_dim_picture_is_read():
     robot = load_robot("ball_arena")
     image = draw(robot, robot=Pose(0.5, 0.9, 1.0), ball=Pose(-0.3, 0.2)) // 6

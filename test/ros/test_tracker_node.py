@@ -201,6 +201,18 @@ def test_in_lock_step_each_cue_gets_its_scene_with_its_tick_and_reset(robot_file
         rig.close()
 
 
+def test_a_run_through_pixels_is_the_same_in_one_loop_and_through_the_graph(tmp_path):
+    words = [sys.executable, "-m", "qual_learner", "run", "baby", "--steps", "330"]
+    camera = ["--camera", "--blur", "0.6", "--noise", "2", "--tilt", "0.2"]
+    for name, more in {"exact": [], "loop": camera, "graph": [*camera, "--graph"]}.items():
+        subprocess.run([*words, *more, "--out", tmp_path / name], check=True, timeout=300)
+    exact, loop, graph = (
+        (tmp_path / n / "trace.csv").read_text() for n in ("exact", "loop", "graph")
+    )
+    assert exact != loop == graph
+    assert len({row.split(",")[1] for row in graph.splitlines()[1:]}) > 1  # a reset came through
+
+
 def test_an_uncalibrated_camera_is_refused():
     words = [sys.executable, "-c", TRACKER, "--ros-args", "-p", "robot:=turtlebot3_burger"]
     result = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE, check=False)
