@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +11,10 @@ from tqdm import tqdm
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.model import Model, Provenance
 from qual_learner.core.trace import Trace
+from qual_learner.core.version import VERSION
+from qual_learner.ppade.learner import learn_tree
 from qual_learner.prediction import predict_directions
+from qual_learner.rules.learner import learn_rules
 from qual_learner.storage.causal import causal_trace
 from qual_learner.storage.reading import Source, open_recording, read_recordings
 from qual_learner.storage.recording import Selection
@@ -56,9 +58,6 @@ def fit(
     trace: Trace, provenance: Provenance, learner: Learner = "both", progress: bool = False
 ) -> Model:
     """Run the learners on a trace."""
-    from qual_learner.ppade.learner import learn_tree
-    from qual_learner.rules.learner import learn_rules
-
     learners: dict[str, Any] = {"rules": learn_rules, "tree": learn_tree}
     if learner != "both":
         if learner not in learners:
@@ -66,7 +65,7 @@ def fit(
         learners = {learner: learners[learner]}
     stages = tqdm(learners.items(), "learning", leave=False, disable=None if progress else True)
     parts = {name: learn_part(trace) for name, learn_part in stages}
-    return Model(trace.schema, provenance=replace(provenance, version=_version()), **parts)
+    return Model(trace.schema, provenance=replace(provenance, version=VERSION), **parts)
 
 
 def predict(
@@ -107,10 +106,3 @@ def _named(data: Data, columns: Sequence[str]) -> Source:
             f"found the shape {data.shape} and {len(columns)} names."
         )
     return pd.DataFrame(data, columns=list(columns), copy=False)
-
-
-def _version() -> str:
-    try:
-        return version("qual_learner")
-    except PackageNotFoundError:  # run from a source tree
-        return ""

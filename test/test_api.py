@@ -1,5 +1,7 @@
 """`learn` and `predict`, from Python and from the command line."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 import qual_learner
 from qual_learner.bench.made_recordings import made_frame
 from qual_learner.cli.main import main
+from qual_learner.core.angles import wrap
 
 FRAME = made_frame(3000)[["time_s", "u0", "x0", "idle0"]]
 
@@ -125,3 +128,26 @@ def test_bad_input_exits_2_and_loses_nothing(folder, capsys, line, message):
     assert main(line.split()) == 2
     assert message in capsys.readouterr().err
     assert [path.read_bytes() for path in folder.iterdir()] == [before]
+
+
+def test_the_example_in_the_manual_finds_its_dead_band(folder):
+    manual = (Path(__file__).parents[1] / "docs" / "recordings.md").read_text(encoding="utf-8")
+    exec(manual.partition("```python")[2].partition("```")[0], {})
+    marks = qual_learner.load_model("model.json").rules.landmarks_of("pwm")
+    assert [m.value for m in marks if m.kind != "given"] == pytest.approx([-40, 65], abs=5)
+
+
+@pytest.mark.parametrize(("robot", "steps"), [("ball", 4000), ("baby", 8000)])
+def test_an_unseen_trace_of_each_world_is_predicted(folder, robot, steps):
+    for seed in "01":
+        assert main(["run", robot, "--steps", str(steps), "--seed", seed, "--out", seed]) == 0
+    assert main(["predict", "0/model.json", "1/trace.csv", "--out", "next.csv"]) == 0
+    predicted, trace = pd.read_csv("next.csv"), pd.read_csv("1/trace.csv")
+    change = -trace.groupby("segment")[list(predicted)].diff(-1)
+    if "ba" in change:
+        change["ba"] = wrap(change["ba"])
+    truth, said = np.sign(change.round(9)).to_numpy(), predicted.to_numpy()
+    for rows in (np.abs(truth) == 1, truth == 0):
+        answered = rows & ~np.isnan(said)
+        assert answered.sum() >= 0.9 * rows.sum()
+        assert (said == truth)[answered].sum() >= 0.95 * answered.sum()

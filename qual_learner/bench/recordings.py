@@ -1,4 +1,4 @@
-"""True and false findings on public recordings, beside the peers."""
+"""True and false findings on public recordings, beside the peers, and on generated logs."""
 
 import time
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from qual_learner.bench.framework import Options, Result, Table, Target
 from qual_learner.bench.known_answers import CASES, Case, Findings, Score, findings_of, score
+from qual_learner.bench.made_logs import KINDS, score_log
 from qual_learner.bench.recordings_peers import available_peers
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
@@ -21,6 +22,21 @@ def run(options: Options) -> Result:
     data = options.data or _USUAL_FOLDER
     if not data.is_dir():
         raise InputError(f"{data}: no such folder. Use: qual_learner bench recordings DIR")
+    return _run_public(data, options) + _run_generated(options)
+
+
+def _run_generated(options: Options) -> Result:
+    seeds, rows = options.seed_range(30), []
+    for kind in KINDS:
+        if options.wants(f"generated {kind}"):
+            scores = options.map(partial(score_log, kind), seeds, kind)
+            complete = sum(not outcome.missed for outcome in scores)
+            rows.append((kind, complete, sum(bool(outcome.false) for outcome in scores)))
+    headers = "Kind", "Logs with all found", "Logs with a false claim"
+    return Result([Table(f"Generated logs, {len(seeds)} of each kind", headers, rows)] * bool(rows))
+
+
+def _run_public(data: Path, options: Options) -> Result:
     cases = [case for case in CASES if options.wants(case.name)]
     if not cases:
         return Result()

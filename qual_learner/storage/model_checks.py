@@ -18,6 +18,7 @@ def check_references(model: Model) -> None:
     names = dict.fromkeys(model.schema.names)
     if len(names) < len(model.schema.names):
         raise InputError("schema: two variables have the same name.")
+    _check_landmarks(model.rules)
     _check_rules(model.rules, names)
     _check_tree(model.tree.tree, names)
     _check_envisionment(model.tree.envisionment, model.tree.tree, names)
@@ -29,6 +30,15 @@ def _require_known(where: str, noun: str, used: Iterable[str], known: Collection
             raise InputError(f"{where}: there is no {noun} '{name}'. {suggest(name, known)}")
 
 
+def _check_landmarks(model: RuleModel) -> None:
+    for landmark in model.landmarks:
+        where = f"landmarks.{landmark.variable}"
+        if landmark.low > landmark.high:
+            raise InputError(f"{where}: {landmark.id} has its low above its high.")
+        if model.landmark_by_id[landmark.id] is not landmark:
+            raise InputError(f"{where}: two landmarks have the id {landmark.id}.")
+
+
 def _check_rules(model: RuleModel, names: Collection[str]) -> None:
     def check(where: str, condition: Condition) -> None:
         _require_known(where, "variable", [condition.variable], names)
@@ -37,12 +47,6 @@ def _check_rules(model: RuleModel, names: Collection[str]) -> None:
         if condition.direction not in (None, -1, 0, 1):
             raise InputError(f"{where}.direction: expected 1, -1 or 0.")
 
-    for landmark in model.landmarks:
-        where = f"landmarks.{landmark.variable}"
-        if landmark.low > landmark.high:
-            raise InputError(f"{where}: {landmark.id} has its low above its high.")
-        if model.landmark_by_id[landmark.id] is not landmark:
-            raise InputError(f"{where}: two landmarks have the id {landmark.id}.")
     for index, rule in enumerate(model.rules):
         where = f"rules[{index}]"
         check(f"{where}.cause", rule.cause)
@@ -55,6 +59,10 @@ def _check_rules(model: RuleModel, names: Collection[str]) -> None:
                 check(f"{where}.table", condition)
     _require_known("strata", "variable", (name for row in model.strata for name in row), names)
     _require_known("sensing", "variable", (item.variable for item in model.sensing), names)
+    for relation in model.relations:
+        _require_known("relations", "variable", (relation.variable, *relation.terms), names)
+        if len(relation.terms) != len(relation.weights):
+            raise InputError("relations: expected one weight for each term.")
     for doubt in model.doubts:
         _require_known("doubts", "variable", doubt.variables, names)
 
@@ -72,10 +80,10 @@ def _check_behaviour(where: str, behaviour: Behaviour, tree: Tree) -> None:
 def _check_tree(tree: Tree, names: Collection[str]) -> None:
     _require_known("tree", "variable", tree.sensors + tree.motors, names)
     depths = {0: 0}
-    waiting = [0] if tree.nodes else []
-    while waiting:
-        index = waiting.pop()
-        node, where = tree.nodes[index], f"tree.nodes[{index}]"
+    for index, node in enumerate(tree.nodes):
+        where = f"tree.nodes[{index}]"
+        if index not in depths:
+            raise InputError(f"{where}: no earlier node has this one as a child.")
         _check_behaviour(where, node.behaviour, tree)
         if not node.children:
             continue
@@ -88,7 +96,6 @@ def _check_tree(tree: Tree, names: Collection[str]) -> None:
             if child in depths or not 0 <= child < len(tree.nodes):
                 raise InputError(f"{where}.children: node {child} is absent, or is used twice.")
             depths[child] = depths[index] + 1
-            waiting.append(child)
 
 
 def _check_envisionment(envisionment: Envisionment, tree: Tree, names: Collection[str]) -> None:
@@ -97,6 +104,7 @@ def _check_envisionment(envisionment: Envisionment, tree: Tree, names: Collectio
         _check_behaviour(where, state.behaviour, tree)
         for extent in state.extents:
             _check_attribute(where, extent.attribute, names)
+    _require_known("envisionment.axes", "variable", envisionment.axes, names)
     states = range(len(envisionment.states))
     for index, transition in enumerate(envisionment.transitions):
         if transition.source not in states or transition.target not in states:

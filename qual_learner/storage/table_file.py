@@ -18,7 +18,6 @@ from tqdm import tqdm
 
 from qual_learner.core.errors import InputError
 from qual_learner.storage.table_layout import Layout, find_layout, split_line
-from qual_learner.storage.trace_reader import TRACE_COLUMNS
 
 MOST_CELLS = 500_000_000
 
@@ -39,11 +38,13 @@ class Table:
         frame: Indexed by line number, or for an array by row number.
         decimal: The decimal mark, or empty if it is not known.
         place: What the index counts, for messages.
+        unfinished: The last line has all its cells but no ending, so its last number may be cut.
     """
 
     frame: pd.DataFrame
     decimal: str = ""
     place: str = "line"
+    unfinished: bool = False
 
 
 def read_table(
@@ -53,6 +54,8 @@ def read_table(
 
     Only the columns that `needed` picks from the layout are converted.
     """
+    if not path.is_file():
+        raise InputError("this is a pipe or a device. Save the table to a file first.")
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
@@ -68,9 +71,10 @@ def read_table(
                 tqdm.wrapattr(text, "read", size, desc=path.name, leave=False)
             )
         frame = _read_rows(source, encoding, layout, needed(layout))
-    if _is_last_line_torn(path, layout):
-        frame = frame.iloc[:-1]
-    return Table(frame, layout.decimal)
+    cells = _count_unfinished_cells(path, layout)
+    if 0 < cells < len(layout.names):
+        return Table(frame.iloc[:-1], layout.decimal)
+    return Table(frame, layout.decimal, unfinished=cells > 0)
 
 
 def _find_layout(head: str, whole: bool) -> Layout:
@@ -127,12 +131,11 @@ def _read_rows(source: Any, encoding: str, layout: Layout, needed: Collection[st
     return pd.DataFrame({name: cells[place] for name, place in places.items()}, copy=False)
 
 
-def _is_last_line_torn(path: Path, layout: Layout) -> bool:
-    """A writer that is killed leaves its last line unfinished, perhaps within a number."""
+def _count_unfinished_cells(path: Path, layout: Layout) -> int:
+    """The cells in a last line that has no ending, such as a killed writer leaves."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _SAMPLE_BYTES, 0))
         last = file.read().splitlines(keepends=True)[-1]
     if last.endswith((b"\n", b"\r")) or last == b"\0" or len(last) == _SAMPLE_BYTES:
-        return False
-    cells = split_line(last.decode(errors="replace").replace("\0", ""), layout.separator)
-    return layout.names[:3] == TRACE_COLUMNS or len(cells) < len(layout.names)
+        return 0
+    return len(split_line(last.decode(errors="replace").replace("\0", ""), layout.separator))

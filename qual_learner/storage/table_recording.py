@@ -63,12 +63,16 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     time_column = _find_time_column(table, free, selection.time)
     segment_column = next(filter(None, (find_name(n, free) for n in _SEGMENT_COLUMNS)), None)
     override_column = find_name("override", free) if segment_column else None
+    if override_column and table.unfinished and not selection.causal:  # a run ends every line
+        table = replace(table, frame=table.frame.iloc[:-1])
 
     times, unit = np.arange(len(table.frame), dtype=float), "rows"
     if time_column:
         times, unit = read_times(table, time_column)
-        if np.isnan(times).all():
-            raise InputError(f"the time column '{time_column}' is empty. Name another with --time.")
+        if not selection.causal and np.isnan(times).mean() > 0.9:
+            raise InputError(
+                f"the time column '{time_column}' is mostly empty. It needs each row's time."
+            )
     starts = _find_segment_starts(table, segment_column)
     order: Ints | slice = slice(None)
     if not selection.causal and not override_column:
@@ -82,6 +86,10 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     wordy = [c for c in offered if c not in named and not is_numeric(table.frame[c])]
     if wordy and not selection.sensors:
         notes.append(f"Left out, as not numbers: {', '.join(wordy)}.")
+    if override_column and not selection.sensors:  # every column of a run's trace is a variable
+        selection = replace(
+            selection, sensors=tuple(c for c in offered if c not in named | {*wordy})
+        )
     motors, sensors = choose(selection, [c for c in offered if c not in wordy], read, notes)
     recording = Recording(name, motors, sensors, unit, times, breaks, notes=notes)
     if override_column:  # a run's own trace, whose times are seconds
@@ -127,6 +135,8 @@ def _find_time_column(table: Table, columns: list[str], wanted: str) -> str | No
         cells = start.frame[column]
         if is_numeric(cells):
             hinted = _PERHAPS_TIME.fullmatch(fold(split_unit(column)[0]))
+            if place and split_unit(column)[0] == "T":  # a temperature may rise as steadily
+                continue
             if hinted or (place == 0 and split_unit(column)[1] and seconds_in_unit(column)):
                 steps = np.diff(read_numbers(start, column))
                 if np.sum(steps > 0) > 5 * np.sum(steps < 0) and np.mean(steps > 0) > 0.05:

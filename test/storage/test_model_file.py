@@ -104,3 +104,9 @@ def test_loading_imports_nothing_heavy(path):
     code = "import sys, qual_learner; qual_learner.load_model(sys.argv[1]); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
     assert not {"numpy", "pandas", "scipy", "sklearn", "cv2", "rclpy"} & set(imported)
+
+
+def test_the_example_in_the_manual_opens(path):
+    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+    path.write_text(manual.partition("```json")[2].partition("```")[0])
+    assert load_model(path).rules.rules[0].count == 412
