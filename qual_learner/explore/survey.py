@@ -1,64 +1,44 @@
 """The active strategy for discrete actions: go to where an action is still untried, and try it."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Floats
 from qual_learner.core.steps import Observation, Step
-from qual_learner.core.tree_model import Attribute, Extent, Tree, TreeModel
+from qual_learner.core.tree_model import TreeModel
 from qual_learner.core.variables import Schema
 from qual_learner.core.wording import Wording, listing
+from qual_learner.explore.checklists import Checklist, draw_up
 from qual_learner.plan.goal import Move
-from qual_learner.plan.state_grid import Axis, StateGrid, cell_of, centres_of, span_axes
+from qual_learner.plan.state_grid import Axis, Detour, StateGrid, cell_of, span_axes
 from qual_learner.plan.tree_pilot import describe_action
-from qual_learner.ppade.lookup import nodes_at
 
 _PLANNING_CELLS = {1: (48, 24), 2: (48, 12), 3: (24, 6)}  # by the number of axes: angles, others
-_FINE_CELLS = 24, 6
-_COARSE_CELLS = 8, 3
 _TOLERANCE = 0.1
 _FIRST_HOLD = 10
 _PATIENCE = 2.0  # times the steps that a plan was expected to take
 _LONGEST_PURSUIT = 2500
 _MOST_FAILURES = 3  # in a row, before the rest of a checklist is given up too
 _REMEMBERED = 5000
-
-
-@dataclass(eq=False)
-class _Checklist:
-    """Every action is to be tried in every cell of `axes`.
-
-    Attributes:
-        counts: Shape (actions, cells): the steps taken so far.
-        given_up: Shape (cells,): the robot could not get there.
-        scope: Shape (actions, cells): what is asked for.
-    """
-
-    axes: tuple[Axis, ...]
-    counts: Ints
-    given_up: Bools
-    scope: Bools
-
-    def wanted(self, dose: int) -> Bools:
-        return (self.counts < dose) & ~self.given_up & self.scope
+_DETOURS_REMEMBERED = 20
 
 
 @dataclass(frozen=True, eq=False)
 class _Pursuit:
-    """A plan to get to the nearest cell of `checklist` in which some action is wanted."""
+    """A plan to get to `cell`, the nearest of `checklist` in which some action is wanted."""
 
-    checklist: _Checklist
-    steps: Floats
+    checklist: Checklist
     cell: int
+    steps: Floats
     intent: str
 
 
 class Survey:
-    """First sweeps each angle finely, where turning points lie, and then all axes together.
+    """Works through the checklists in order, and ticks off whatever it passes on the way.
 
     Attributes:
         rounds: How many times every checklist has been completed or given up. Each round asks for
@@ -71,11 +51,16 @@ class Survey:
         self._schema, self._actions, self._rng = schema, list(actions), rng
         self._words = Wording(schema)
         self._recent: deque[Step] = deque(maxlen=_REMEMBERED)
+        self._overrides: deque[tuple[Observation, Observation]] = deque(maxlen=_DETOURS_REMEMBERED)
+        self._taken_over: Step | None = None
         self._grid: StateGrid | None = None
-        self._checklists: list[_Checklist] = []
+        self._columns: list[int] = []
+        self._checklists: list[Checklist] = []
         self._pursuit: _Pursuit | None = None
         self._patience: float | None = None
         self._failures = 0
+        self._region: tuple[Axis, ...] = ()
+        self._region_is_fixed = False
         self._untried = [self._actions[i] for i in rng.permutation(len(actions))]
         self._move = Move(self._untried[0], "")
         self._hold, self._hold_left = _FIRST_HOLD, 0
@@ -83,115 +68,97 @@ class Survey:
 
     def decide(self, observation: Observation) -> Move:
         if self._hold_left <= 0:
-            place = np.array(observation.sensors)[self._columns] if self._grid else None
-            if self._untried or self._grid is None or place is None:
+            place = np.array(observation.sensors)[self._columns]
+            if self._untried or self._grid is None:
                 self._move, self._hold_left = self._first_look(), max(self._hold, _FIRST_HOLD)
             elif np.isfinite(place).all():
                 self._move, self._hold_left = self._choose(self._grid, place), self._hold
+            elif self._hold_left < -_FIRST_HOLD:  # lost from view: look for it again
+                self._move, self._hold_left = self._first_look(), 5 * _FIRST_HOLD
         return self._move
 
     def record(self, step: Step) -> None:
+        previous = self._recent[-1] if self._recent else step
+        if step.override and not previous.override:
+            self._taken_over = step
+        elif self._taken_over and not step.override:
+            self._overrides.append((self._taken_over.observation, step.observation))
+            self._taken_over = None
         self._recent.append(step)
         if self._patience is not None:
             self._patience -= 1
-        if step.override:
-            self._hold_left = 0 if self._grid else self._hold_left
-            return
-        self._hold_left -= 1
-        self._count([step])
+        if not step.override:
+            self._hold_left -= 1
+            self._tick_off([step])
+        elif self._grid:
+            self._hold_left = 0
 
     def use_tree(self, model: TreeModel, rows: int) -> None:
         """`rows` have been recorded, of which the model has seen the first `model.steps`."""
-        motions = [
-            motion for motion in model.envisionment.motions if motion.action in self._actions
-        ]
+        motions = tuple(m for m in model.envisionment.motions if m.action in self._actions)
+        self._grid, self._pursuit = None, None
         if not motions:
-            self._grid = None
+            self._checklists = []
             return
-        model = replace(model, envisionment=replace(model.envisionment, motions=tuple(motions)))
+        model = replace(model, envisionment=replace(model.envisionment, motions=motions))
         names, tree = model.envisionment.axes, model.tree
         self._columns = [self._schema.index(name) - len(self._schema.motors) for name in names]
-        self._grid = StateGrid(
-            model, span_axes(self._schema, model, _PLANNING_CELLS[len(names)], {})
-        )
-        window = max(tree.windows[tree.sensors.index(name)] for name in names)
-        self._hold = 2 * window - 1 + tree.lag
+        self._hold = 2 * max(tree.windows[tree.sensors.index(n)] for n in names) - 1 + tree.lag
+        axes = span_axes(self._schema, model, _PLANNING_CELLS[len(names)], {})
+        self._grid = StateGrid(model, axes, self._detours(axes))
 
-        places = np.array([motion.place for motion in motions])
-        taken = [self._actions.index(motion.action) for motion in motions]
-        earlier = {
-            tuple((axis.name, axis.cells) for axis in old.axes): old.given_up
-            for old in self._checklists
-        }
-        self._checklists = []
-        for axes in _checklist_axes(self._grid.axes, places):
-            size = int(np.prod([axis.cells for axis in axes]))
-            given_up = earlier.get(
-                tuple((axis.name, axis.cells) for axis in axes), np.zeros(size, dtype=bool)
-            )
-            counts = np.zeros((len(self._actions), size), dtype=np.int64)
-            np.add.at(counts, (taken, cell_of(axes, places)), [motion.count for motion in motions])
-            everywhere = np.ones_like(counts, dtype=bool)
-            if (borders := self._borders(tree, axes)).any():
-                self._checklists.append(_Checklist(axes, counts.copy(), given_up, borders))
-            self._checklists.append(_Checklist(axes, counts, given_up, everywhere))
-        self._count(list(islice(reversed(self._recent), max(rows - model.steps + 1, 0))))
-        self._pursuit = None
-
-    def _borders(self, tree: Tree, axes: tuple[Axis, ...]) -> Bools:
-        """Shape (actions, cells): where the tree's prediction differs from the next cell's."""
-        centres = centres_of(axes)
-        borders = np.zeros((len(self._actions), len(centres)), dtype=bool)
-        if max(axis.cells for axis in axes) < _FINE_CELLS[0]:
-            return borders
-        columns = dict.fromkeys(tree.sensors, np.full(len(centres), np.nan))
-        columns |= {axis.name: values for axis, values in zip(axes, centres.T, strict=True)}
-        for action, border in zip(self._actions, borders, strict=True):
-            columns |= {
-                name: np.full(len(centres), value)
-                for name, value in zip(tree.motors, action, strict=True)
-            }
-            changes = np.diff(nodes_at(tree, columns)) != 0
-            border[1:] |= changes
-            border[:-1] |= changes
-        return borders
+        earlier = self._checklists if names == tuple(axis.name for axis in self._region) else []
+        if not (earlier and self._region_is_fixed):
+            self._region = axes
+        self._checklists = draw_up(model, self._actions, self._region)
+        for new, old in zip(self._checklists, earlier, strict=False):
+            new.given_up[:] = old.given_up
+        self._tick_off(islice(reversed(self._recent), max(rows - model.steps + 1, 0)))
 
     @property
     def _dose(self) -> int:
-        return (self._hold + 1) // 2 * 2 ** min(self.rounds, 20)
+        return (self._hold + 1) // 2 << min(self.rounds, 20)
+
+    def _detours(self, axes: Sequence[Axis]) -> list[Detour]:
+        """The overrides that took the robot elsewhere. A mere stop says nothing of the place."""
+        detours = []
+        for before, after in self._overrides:
+            start, end = (np.array(seen.sensors)[self._columns] for seen in (before, after))
+            if (np.abs(end - start) > [2 * axis.width for axis in axes]).any() and np.isfinite(
+                end - start
+            ).all():
+                detours.append(Detour(start, end, after.tick - before.tick))
+        return detours
 
     def _first_look(self) -> Move:
-        action = (
-            self._untried.pop()
-            if self._untried
-            else self._actions[self._rng.integers(len(self._actions))]
-        )
+        drawn = self._actions[self._rng.integers(len(self._actions))]
+        action = self._untried.pop() if self._untried else drawn
         return Move(
             action, f"holding {describe_action(self._schema, action)}, to see what it moves"
         )
 
-    def _count(self, steps: list[Step]) -> None:
-        for step in steps if self._grid else ():
+    def _tick_off(self, steps: Iterable[Step]) -> None:
+        for step in steps:
             place = np.array(step.observation.sensors)[self._columns]
-            if step.override or step.motors not in self._actions or np.isnan(place).any():
-                continue
-            for checklist in self._checklists:
-                checklist.counts[
-                    self._actions.index(step.motors), cell_of(checklist.axes, place)
-                ] += 1
+            if not step.override and step.motors in self._actions and np.isfinite(place).all():
+                action = self._actions.index(step.motors)
+                for checklist in self._checklists:
+                    checklist.counts[action, cell_of(checklist.axes, place)] += 1
 
     def _choose(self, grid: StateGrid, place: Floats) -> Move:
+        first_open = True
         for checklist in self._checklists:
+            wanted = checklist.wanted(self._dose)
+            if not wanted.any():
+                continue
             cell = int(cell_of(checklist.axes, place))
-            wanted = np.flatnonzero(checklist.wanted(self._dose)[:, cell])
-            if len(wanted):
-                if checklist is self._open_checklist():
+            if actions := [self._actions[i] for i in np.flatnonzero(wanted[:, cell])]:
+                if first_open:
                     self._pursuit, self._patience, self._failures = None, None, 0
-                action = self._actions[wanted[0]]
-                if self._move.motors in (self._actions[i] for i in wanted):
-                    action = self._move.motors
-                why = f"it is little tried where {self._describe(checklist, cell)}"
-                return Move(action, f"trying {describe_action(self._schema, action)}: {why}")
+                action = self._move.motors if self._move.motors in actions else actions[0]
+                what = describe_action(self._schema, action)
+                return Move(action, f"trying {what} at {self._describe(checklist, cell)}")
+            first_open = False
 
         if self._pursuit and self._patience is not None and self._patience < 0:
             self._give_up(self._pursuit.checklist, self._pursuit.cell)
@@ -200,40 +167,36 @@ class Survey:
             pursuit = self._pursuit = self._plan(grid, place)
         if pursuit is None:
             return self._first_look()
-        return Move(
-            grid.actions[pursuit.steps[:, cell_of(grid.axes, place)].argmin()], pursuit.intent
-        )
-
-    def _open_checklist(self) -> _Checklist | None:
-        return next((one for one in self._checklists if one.wanted(self._dose).any()), None)
+        best = pursuit.steps[:, cell_of(grid.axes, place)].argmin()
+        return Move(grid.actions[best], pursuit.intent)
 
     def _plan(self, grid: StateGrid, place: Floats) -> _Pursuit | None:
-        checklist = self._open_checklist()
+        checklist = next((one for one in self._checklists if one.wanted(self._dose).any()), None)
         if checklist is None:
             self.rounds += 1
             for checklist in self._checklists:
                 checklist.given_up[:] = False
             return None
+        # Or each visit to the region's edge would widen it, and lead the robot ever further away.
+        self._region_is_fixed |= checklist is self._checklists[-1]
+        lows, highs = np.array([(axis.low, axis.high) for axis in self._region]).T
+        inside = ((grid.centres >= lows) & (grid.centres <= highs)).all(axis=1)
         cells = cell_of(checklist.axes, grid.centres)
-        targets = checklist.wanted(self._dose).any(axis=0)[cells]
+        targets = checklist.wanted(self._dose).any(axis=0)[cells] & inside
         steps = grid.steps_to(targets, _TOLERANCE)
         expected = steps[:, cell_of(grid.axes, place)].min()
         if np.isinf(expected):
             self._give_up(checklist, None)
             return None
-        *_, (_, end) = grid.route(steps, targets, place)
-        nearest = np.abs(
-            (grid.centres - grid.centres[end]) / [axis.width for axis in grid.axes]
-        ).sum(axis=1)
-        cell = int(cells[np.where(targets, nearest, np.inf).argmin()])
         if self._patience is None:
             self._patience = min(_PATIENCE * expected + 10 * self._hold + 50, _LONGEST_PURSUIT)
-        why = "some action is little tried there"
-        return _Pursuit(
-            checklist, steps, cell, f"heading for {self._describe(checklist, cell)}: {why}"
-        )
 
-    def _give_up(self, checklist: _Checklist, cell: int | None) -> None:
+        *_, (_, end) = grid.route(steps, targets, place)
+        misses = np.abs(grid.centres - grid.centres[end]) / [axis.width for axis in grid.axes]
+        cell = int(cells[np.where(targets, misses.sum(axis=1), np.inf).argmin()])
+        return _Pursuit(checklist, cell, steps, f"heading for {self._describe(checklist, cell)}")
+
+    def _give_up(self, checklist: Checklist, cell: int | None) -> None:
         self._pursuit, self._patience = None, None
         self._failures += 1
         if cell is not None:
@@ -242,28 +205,5 @@ class Survey:
             checklist.given_up[:] = True
             self._failures = 0
 
-    def _describe(self, checklist: _Checklist, cell: int) -> str:
-        indices = np.unravel_index(cell, [axis.cells for axis in checklist.axes])
-        extents = (
-            Extent(Attribute(axis.name), axis.low + i * axis.width, axis.low + (i + 1) * axis.width)
-            for axis, i in zip(checklist.axes, map(int, indices), strict=True)
-            if axis.cells > 1
-        )
-        return listing(map(self._words.extent, extents))
-
-
-def _checklist_axes(axes: Sequence[Axis], places: Floats) -> list[tuple[Axis, ...]]:
-    """An axis with one cell is ignored. Only an angle's range is known before it has been seen."""
-    seen = [
-        axis
-        if axis.wraps or not np.ptp(values)
-        else replace(axis, low=values.min(), high=values.max())
-        for axis, values in zip(axes, places.T, strict=True)
-    ]
-    swept = [axis for axis in seen if axis.wraps] or seen
-    fine = [
-        tuple(replace(axis, cells=cells[not axis.wraps] if axis is one else 1) for axis in seen)
-        for cells in (_COARSE_CELLS, _FINE_CELLS)
-        for one in swept
-    ]
-    return [*fine, tuple(replace(axis, cells=_COARSE_CELLS[not axis.wraps]) for axis in seen)]
+    def _describe(self, checklist: Checklist, cell: int) -> str:
+        return f"{listing(map(self._words.extent, checklist.extents(cell)))}: {checklist.reason}"

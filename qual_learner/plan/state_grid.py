@@ -6,6 +6,7 @@ faster one the more often. The explorer and the pilot both search this graph.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve
@@ -21,6 +22,8 @@ _OWN_SHARE = 0.1  # how much of that change is expected to differ between action
 _SLOWEST = 30.0  # times the usual stay in a cell
 _LEAST_CHANCE = 0.05
 _MOST_SWEEPS = 1000
+_DETOUR_REACH = 0.3  # of the scales above
+_DETOUR_CHANCE = 0.3  # for each cell crossed
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,19 @@ class Axis:
     def width(self) -> float:
         return (self.high - self.low) / self.cells
 
-    def index(self, values: Floats) -> Ints:
-        return self.inside(np.floor((values - self.low) / self.width).astype(np.int64))
-
     def inside(self, index: Ints) -> Ints:
-        return (
-            index % self.cells if self.wraps else np.minimum(np.maximum(index, 0), self.cells - 1)
-        )
+        """Wrap the numbers of cells, or else hold them at the ends."""
+        if self.wraps:
+            return index % self.cells
+        return np.minimum(np.maximum(index, 0), self.cells - 1)
+
+
+class Detour(NamedTuple):
+    """The guard took over at the place `start`, and let go at `end`, after `steps`."""
+
+    start: Floats
+    end: Floats
+    steps: int
 
 
 def span_axes(
@@ -79,18 +88,24 @@ def cell_of(axes: Sequence[Axis], places: Floats) -> Ints:
     """Number the cells that hold `places`, of shape (..., axes)."""
     cells = np.zeros(places.shape[:-1], dtype=np.int64)
     for i, axis in enumerate(axes):
-        cells = cells * axis.cells + axis.index(places[..., i])
+        if axis.cells > 1:
+            index = ((places[..., i] - axis.low) // axis.width).astype(np.int64)
+            cells = cells * axis.cells + axis.inside(index)
     return cells
 
 
 class StateGrid:
-    """Attributes:
-    actions: Those that the model has seen.
-    centres: Shape (cells, axes).
-    rates: Shape (actions, cells, axes), for each step.
+    """The cells of `axes`, and how each action moves the robot among them.
+
+    Attributes:
+        actions: Those that the model has seen.
+        centres: Shape (cells, axes).
+        rates: Shape (actions, cells, axes), for each step.
     """
 
-    def __init__(self, model: TreeModel, axes: Sequence[Axis]) -> None:
+    def __init__(
+        self, model: TreeModel, axes: Sequence[Axis], detours: Sequence[Detour] = ()
+    ) -> None:
         self.axes = axes
         self.actions = sorted({motion.action for motion in model.envisionment.motions})
         shape = [axis.cells for axis in axes]
@@ -110,6 +125,9 @@ class StateGrid:
         chances = np.moveaxis(crossings, 2, 0) * self._stays
         self._neighbours = np.stack(neighbours)
         self._chances = np.concatenate(([1 - chances.sum(axis=0)], chances))
+        self._costs = self._stays
+        if detours:
+            self._expect(detours)
 
     def steps_to(self, targets: Bools, tolerance: float) -> Floats:
         """Shape (actions, cells): the steps to a target, starting with each action.
@@ -126,7 +144,7 @@ class StateGrid:
         steps = np.where(reaches, 0.0, _MOST_SWEEPS * usual)
         open_cells = reaches & ~targets
         for _ in range(_MOST_SWEEPS):
-            by_action = self._stays + (self._chances * steps[self._neighbours]).sum(axis=0)
+            by_action = self._costs + (self._chances * steps[self._neighbours]).sum(axis=0)
             before, steps = steps, np.where(open_cells, by_action.min(axis=0), steps)
             if (steps - before).max() < tolerance * usual:
                 break
@@ -141,6 +159,20 @@ class StateGrid:
             if targets[cell]:
                 return
             place = place + self.rates[action, cell] * self._stays[action, cell]
+
+    def _expect(self, detours: Sequence[Detour]) -> None:
+        """Near where the guard has stepped in, it may do the same again."""
+        starts, ends, steps = map(np.array, zip(*detours, strict=True))
+        here, there = (self._features(places, self.centres) for places in (self.centres, starts))
+        distances = cdist(here, there, "sqeuclidean") / _DETOUR_REACH**2
+        nearest = distances.argmin(axis=1)
+        chance = np.broadcast_to(
+            _DETOUR_CHANCE * np.exp(-distances.min(axis=1) / 2), self._stays.shape
+        )
+        landing = np.broadcast_to(cell_of(self.axes, ends)[nearest], self._stays.shape)
+        self._neighbours = np.concatenate((self._neighbours, [landing]))
+        self._chances = np.concatenate((self._chances * (1 - chance), [chance]))
+        self._costs = self._stays + chance * steps[nearest]
 
     def _interpolate(self, model: TreeModel) -> Floats:
         """Gaussian-process regression, so that one action's motions inform another's."""

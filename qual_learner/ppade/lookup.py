@@ -65,9 +65,6 @@ def claims(tree: Tree) -> Floats:
     return np.array([[DIRECTIONS[d] for d in node.behaviour.directions] for node in tree.nodes])
 
 
-leaf_extents = Tree.leaf_extents
-
-
 def state_at(envisionment: Envisionment, row: Mapping[str, float]) -> int | None:
     """Find a row's qualitative state, if the robot has ever been in it."""
     for index, state in enumerate(envisionment.states):

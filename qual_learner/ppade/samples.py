@@ -19,6 +19,7 @@ _MOST_SAMPLES = 16_000
 _WINDOWS = (1, 2, 3, 4, 6, 8, 12)
 _TRIAL_ROWS = 400
 _CLEAR = 7.0  # a window is long enough once brisk motion is this many standard errors
+_SHORT = 4  # a shorter window blurs so little that it may as well show slow motion too
 _SURE = 3.0  # standard errors, for a whole vote
 _NEW_COMMAND = 0.1  # of a motor's span: windows reach across smaller changes
 _GAP = 6.0  # usual steps
@@ -92,7 +93,8 @@ def measure_sensors(
             if not noise or not len(rows):
                 break
             line = slopes(trace.times, values, stretches, rows, "linear", window, period)
-            if np.quantile(np.nan_to_num(np.abs(line.rate) / line.error), 0.8) >= _CLEAR * noise:
+            brisk = np.quantile(np.nan_to_num(np.abs(line.rate) / line.error), 0.8)
+            if brisk >= _CLEAR * noise * max(1, _SHORT / window):
                 break
         noises.append(noise)
         windows.append(
