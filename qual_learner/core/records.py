@@ -120,3 +120,10 @@ def require_positive(record: object, *names: str) -> None:
     for name in names:
         if (value := getattr(record, name)) is not None and value <= 0:
             raise InputError(f"{name}: expected a number above 0, found {value}.")
+
+
+def require_not_negative(record: object, *names: str) -> None:
+    """Refuse a record in which any of these fields is below zero."""
+    for name in names:
+        if (value := getattr(record, name)) is not None and value < 0:
+            raise InputError(f"{name}: expected 0 or more, found {value}.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qual_learner.core.errors import InputError
-from qual_learner.core.records import require_positive
+from qual_learner.core.records import require_not_negative, require_positive
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,4 @@ class WorldSettings:
     def __post_init__(self) -> None:
         if (self.tray is None) == (self.floor is None):
             raise InputError("tray: expected either this key or floor, and not both.")
-        for key in ("position_noise", "heading_noise", "delay", "lost_frames"):
-            if getattr(self, key) < 0:
-                raise InputError(f"{key}: expected 0 or more, found {getattr(self, key)}.")
+        require_not_negative(self, "position_noise", "heading_noise", "delay", "lost_frames")

@@ -18,6 +18,7 @@ from qual_learner.core.trace import Trace
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.history import carry_history
 from qual_learner.rules.mining import Miner
+from qual_learner.rules.relations import find_relations
 from qual_learner.rules.settings import BEST, RuleSettings
 from qual_learner.rules.signals import read_experience
 from qual_learner.rules.trials import Events
@@ -59,7 +60,7 @@ def learn_rules(
         steps=len(trace),
         step_time=experience.step_time,
     )
-    return carry_history(model, previous)
+    return carry_history(replace(model, relations=find_relations(trace, model)), previous)
 
 
 def _order(draft: Draft, strata: dict[str, int], names: tuple[str, ...]) -> tuple[int, ...]:
