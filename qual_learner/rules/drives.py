@@ -30,6 +30,7 @@ class Drive:
     Attributes:
         command: The command that is taking effect in each row.
         alone: The rows in which the sensor's other motors are idle.
+        leader: The motor that has a stronger hold on the sensor, if any does.
         edges: By side: 1 for commands above the dead band, -1 for those below.
     """
 
@@ -39,6 +40,7 @@ class Drive:
     sensor: Signal
     command: Floats
     alone: Bools
+    leader: str
     edges: dict[int, Edge]
 
     @classmethod
@@ -58,7 +60,8 @@ class Drive:
             idle = alone & (np.abs(other - neutral) <= 0.05 * signals[rival.motor].span)
             if np.count_nonzero(idle) >= 30 and np.nanstd(command[idle]) > 0.1 * motor.span:
                 alone = idle
-        drive = cls(events, response, motor, sensor, command, alone, {})
+        leader = next((r.motor for r in rivals if r.correlation > response.correlation), "")
+        drive = cls(events, response, motor, sensor, command, alone, leader, {})
         return drive.remeasured(alone)
 
     def remeasured(self, usable: Bools) -> "Drive":
@@ -214,6 +217,9 @@ class Drive:
         name, direction = self.sensor.name, draft.claim.effect.direction or 0
         if not self.sensor.level and draft.spaces.of_kind(name, STOPS[direction]):
             draft = replace(draft, context=(name,)).noting("landmark", name)
+        if self.leader:  # or this motor would take the credit for what that one does
+            draft = replace(draft, context=(*draft.context, self.leader))
+            draft = draft.noting("context", self.leader)
         return extend_context(add_interlock(draft, self._other_sensors(context)), context)
 
     def _other_sensors(self, names: Iterable[str]) -> tuple[str, ...]:

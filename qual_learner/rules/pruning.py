@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtrc
 
+from qual_learner.core.arrays import Bools
 from qual_learner.core.rule_model import Condition
+from qual_learner.rules.correlation import significant_sign
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.rows import spread_evenly, stretches
 
 _MOST_ENTROPY = 0.6
-_MOST_ROWS = 50_000
+_MOST_ROWS, _BLOCK = 50_000, 500
 _CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
 
 
@@ -44,19 +46,26 @@ def _cause_matters(draft: Draft) -> bool:
 
 def _is_no_coincidence(draft: Draft) -> bool:
     """Judge by whole bouts, since the steps within one are not independent."""
-    follows, known = draft.events.effect(draft.claim)
-    expected = draft.expected
     if draft.claim.kind == "causal":  # a response has been tested for already
         return True
-    predicted = np.zeros(len(follows), dtype=bool)
-    predicted[expected.rows] = True
-    for bouts, others in ((follows & known, predicted), (predicted, follows & known)):
-        starts, ends = stretches(bouts)
-        hits = np.count_nonzero(others[(starts + ends - 1) // 2])
-        share = np.count_nonzero(others) / np.count_nonzero(known)
-        if hits > 1 and bdtrc(hits - 1, len(starts), min(share, 1.0)) < _CHANCE:
-            return True
-    return False
+    follows, known = draft.events.effect(draft.claim)
+    happened, predicted = follows & known, np.zeros(len(follows), dtype=bool)
+    predicted[draft.expected.rows] = True
+    if not (_coincide(happened, predicted, known) or _coincide(predicted, happened, known)):
+        return False
+    # Two slow things that flicker make many bouts of what is one coincidence.
+    rows = np.flatnonzero(known)
+    rows = rows[spread_evenly(len(rows), _MOST_ROWS // 2, _BLOCK)]
+    drift = [rows.astype(float)]
+    return significant_sign(1.0 * predicted[rows], 1.0 * happened[rows], drift) > 0
+
+
+def _coincide(bouts: Bools, others: Bools, known: Bools) -> bool:
+    """Say whether the middles of the bouts fall among the other rows too often for luck."""
+    starts, ends = stretches(bouts)
+    hits = np.count_nonzero(others[(starts + ends - 1) // 2])
+    share = np.count_nonzero(others) / np.count_nonzero(known)
+    return bool(hits > 1 and bdtrc(hits - 1, len(starts), min(share, 1.0)) < _CHANCE)
 
 
 def needs_contact(draft: Draft) -> list[str]:
