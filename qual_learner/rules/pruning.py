@@ -16,6 +16,7 @@ from qual_learner.rules.rows import spread_evenly, stretches
 
 _MOST_ENTROPY = 0.6
 _MOST_ROWS, _BLOCK = 50_000, 500
+_LEAST_IN_CONTEXT = 20
 _CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
 
 
@@ -46,8 +47,9 @@ def _cause_matters(draft: Draft) -> bool:
 
 def _is_no_coincidence(draft: Draft) -> bool:
     """Judge by whole bouts, since the steps within one are not independent."""
-    if draft.claim.kind == "causal":  # a response has been tested for already
-        return True
+    if draft.claim.kind == "causal":  # the response was tested for, but not the context
+        others = set(draft.context) - {draft.claim.effect.variable}
+        return not others or draft.score[0] >= max(_LEAST_IN_CONTEXT, len(draft.trials) / 30)
     follows, known = draft.events.effect(draft.claim)
     happened, predicted = follows & known, np.zeros(len(follows), dtype=bool)
     predicted[draft.expected.rows] = True
