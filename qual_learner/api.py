@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from qual_learner.storage.causal import causal_trace
 from qual_learner.storage.reading import Source, open_recording, read_recordings
 from qual_learner.storage.recording import Selection
 
-Data = Source | np.ndarray
+Data: TypeAlias = Source | np.ndarray
 Names = str | Sequence[str]
 Learner = Literal["rules", "tree", "both"]
 

@@ -133,7 +133,7 @@ def _steady_own_clocks(sensors: Mapping[str, Signal]) -> dict[str, Signal]:
     for name, signal in sensors.items():
         key = id(signal.times), np.packbits(np.isnan(signal.values)).tobytes()
         together.setdefault(key, {})[name] = signal.observed()
-    steadied = {}
+    steadied: dict[str, Signal] = {}
     for group in together.values():
         signals = list(group.values())
         kept = _first_copies(signals[0].times, signals)

@@ -85,8 +85,11 @@ def reconcile_clocks(received: Floats, stamped: Floats) -> Floats:
     if len(received) < 3 or np.mean(np.diff(stamped) > 0) < 0.5:
         return received
     offsets = pd.Series(received - stamped).rolling(_OFFSET_WINDOW, center=True, min_periods=1)
-    times: Floats = stamped + offsets.median().to_numpy()
-    pace = np.median(np.diff(times)) / typical_step(stamped)
+    step = typical_step(stamped)
+    # Where messages queue, most of them are late, and the promptest show the true offset.
+    offset = np.minimum(offsets.median(), offsets.quantile(0.05) + step / 2)
+    times: Floats = stamped + offset.to_numpy()
+    pace = np.median(np.diff(times)) / step
     if abs(pace - 1) > 0.1 or np.mean(np.diff(times) < 0) > 0.05:
         return received
     return np.where(np.abs(times - received) > _MOST_LATENESS, received, times)
@@ -107,7 +110,8 @@ def space_bursts(times: Floats, columns: Iterable[Floats]) -> Floats:
         return _spread_evenly(times, mean_step or (times[-1] - times[0]) / len(intervals) or 1.0)
     if intervals.min() >= step / 5:
         return times
-    ramp = step / 2 * np.arange(len(times))
+    is_steady = np.percentile(thin(intervals), 25) > 0.75 * step
+    ramp = step * (0.9 if is_steady else 0.2) * np.arange(len(times))
     spaced: Floats = np.minimum.accumulate((times - ramp)[::-1])[::-1] + ramp
     return spaced
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.arrays import Floats
+from qual_learner.core.arrays import Floats, Ints
 from qual_learner.storage.recording import Signal
 
 _SHORTEST_LIFE = 3  # rows
-_LIVES_TRIED = 40
+_CANDIDATES = 30
 _MOST_ROWS_JUDGED = 20_000
 
 
@@ -39,47 +39,57 @@ def estimate_life(motors: Sequence[Signal], sensors: Sequence[Signal], step: flo
     times = sensors[0].times
     if all(motor.times is times for motor in motors) or len(times) < 20:
         return None
-    rows = np.arange(0, len(times) - 2, len(times) // _MOST_ROWS_JUDGED + 1)
-    at = times[rows]
-    held = np.column_stack([np.nan_to_num(hold(motor, at)) for motor in motors])
-    ages = np.column_stack([at - hold(Signal(m.times, m.times), at) for m in motors])
-    ages = np.where(held != 0, ages, 0)
-    shortest = _SHORTEST_LIFE * step
-    silent = ages.max(axis=1) > shortest
+    rows = np.arange(1, len(times) - 1, len(times) // _MOST_ROWS_JUDGED + 1)
+    held, ages = _history(motors, times[rows])
+    silent = ages.max(axis=1) > _SHORTEST_LIFE * step
     if silent.sum() < 10:
         return None
     responses = _responses(sensors, rows)
-
-    def misfit(life: float) -> tuple[Floats, Floats]:
-        """For each response: the unexplained share of its variance, and its error in silences."""
-        commands = np.column_stack([np.where(ages > life, 0, held), np.ones(len(at))])
-        errors = (responses - commands @ (np.linalg.pinv(commands) @ responses)) ** 2
-        return errors.mean(axis=0), errors[silent].mean(axis=0)
-
-    def best_of(lives: Floats) -> tuple[float, float]:
-        """The life that explains most, counting only the responses that it explains well."""
-        gains = []
-        for life in lives:
-            unexplained, in_silence = misfit(life)
-            convincing = (unexplained < 0.4) & (in_silence < 0.4 * held_in_silence)
-            gains.append(np.sum((held_unexplained - unexplained)[convincing]))
-        return float(lives[np.argmax(gains)]), float(np.max(gains))
-
-    held_unexplained, held_in_silence = misfit(np.inf)
-    if held_unexplained.min(initial=1) < 0.05:
+    errors_if_held = _errors(held, responses)
+    if errors_if_held.mean(axis=0).min(initial=1) < 0.05:
         return None
-    life, gain = best_of(np.geomspace(shortest, ages.max(), _LIVES_TRIED))
-    return best_of(life * np.linspace(0.85, 1.15, 31))[0] if gain > 0.02 else None
+
+    def gain(life: float, delay: float = 0.0) -> float:
+        """The variance that expiry explains, in the responses that it explains well."""
+        commands, their_ages = _history(motors, times[rows] - delay) if delay else (held, ages)
+        errors = _errors(np.where(their_ages > life, 0, commands), responses)
+        unexplained = errors.mean(axis=0)
+        better = errors[silent].mean(axis=0) < 0.5 * errors_if_held[silent].mean(axis=0)
+        gains = errors_if_held.mean(axis=0) - unexplained
+        # A servo's rate dies away under a held command too, but then its position is worse off.
+        lost = (gains < 0) & (errors_if_held.mean(axis=0) < 0.5)
+        return float(np.sum(gains[(better & (unexplained < 0.5)) | lost]))
+
+    # Motion ends one life and one delay after a command. Its start tells the two apart.
+    end = max(np.geomspace(_SHORTEST_LIFE * step, ages.max(), _CANDIDATES), key=gain)
+    delay = max(np.linspace(0, end / 2, _CANDIDATES), key=lambda delay: gain(end - delay, delay))
+    lives = end * np.linspace(0.85, 1.15, _CANDIDATES) - delay
+    life = max(lives, key=lambda life: gain(life, delay))
+    return float(life) if gain(life, delay) > 0.02 else None
 
 
-def _responses(sensors: Sequence[Signal], rows: np.ndarray) -> Floats:
+def _history(motors: Sequence[Signal], times: Floats) -> tuple[Floats, Floats]:
+    """Shape (times, motors), twice: the held commands, and the ages of those that are not 0."""
+    held = np.column_stack([np.nan_to_num(hold(motor, times)) for motor in motors])
+    ages = np.column_stack([times - hold(Signal(m.times, m.times), times) for m in motors])
+    return held, np.where(held != 0, ages, 0)
+
+
+def _errors(commands: Floats, responses: Floats) -> Floats:
+    """The squared residuals of a linear fit of each response to the commands."""
+    design = np.column_stack([commands, np.ones(len(commands))])
+    errors: Floats = (responses - design @ (np.linalg.pinv(design) @ responses)) ** 2
+    return errors
+
+
+def _responses(sensors: Sequence[Signal], rows: Ints) -> Floats:
     """Each sensor's value and rate at these rows, standardised. Shape (rows, responses)."""
     columns = []
     for sensor in sensors:
-        change = sensor.values[rows + 2] - sensor.values[rows]
+        change = sensor.values[rows + 1] - sensor.values[rows - 1]
         if sensor.period:
             change = wrap(change, sensor.period)
-        columns += [sensor.values[rows], change / (sensor.times[rows + 2] - sensor.times[rows])]
+        columns += [sensor.values[rows], change / (sensor.times[rows + 1] - sensor.times[rows - 1])]
     responses = np.column_stack(columns)
     responses = responses[:, np.fmax.reduce(responses) > np.fmin.reduce(responses)]
     scaled: Floats = (responses - np.nanmean(responses, axis=0)) / np.nanstd(responses, axis=0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from qual_learner.storage.repairs import with_period
 from qual_learner.storage.table_file import Table, read_table
 from qual_learner.storage.table_recording import needed_columns, table_to_recording
 
-Source = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
 
 FEWEST_ROWS = 10
 

@@ -55,12 +55,12 @@ def _period_of_wraps(name: str, values: Floats) -> float | None:
             continue
         values = values[:_MOST_SAMPLES_JUDGED]
         leaps = np.abs(np.diff(values)) / period
-        wraps = np.sum(leaps > 0.85)
+        wraps = np.count_nonzero(leaps > 0.85)
         if wraps and period <= _DEGREES and _ANGLE_WORDS.search(fold(name)):
             return period
         sectors = len(np.unique(np.floor(thin(values) % period / period * 16)))
         crosses = sectors >= 12 or (period >= 2**16 and np.all(values % 1 == 0) and sectors == 2)
-        if wraps and crosses and np.sum(leaps > 0.25) - wraps <= wraps / 2:
+        if wraps and crosses and np.count_nonzero(leaps > 0.25) - wraps <= wraps / 2:
             return period
     return None
 

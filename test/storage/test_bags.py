@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from qual_learner import predict
+from qual_learner import learn, predict
 from qual_learner.bench.made_recordings import write_bag, write_messages
 from qual_learner.cli.main import main
 from qual_learner.core.angles import wrap
@@ -129,12 +129,10 @@ def test_with_no_motor_it_lists_the_bag_and_suggests_a_command_that_works(bag, c
 
 
 def test_cutting_a_bag_short_changes_no_earlier_prediction(bag, tmp_path):
-    from qual_learner import learn
-
     model = learn(bag, "/cmd_vel")
     write_messages(tmp_path / "short", drive(rows=150))
     whole, short = predict(model, bag), predict(model, tmp_path / "short")
-    assert whole[:150].equals(short)
+    assert whole.iloc[:150].equals(short)
     assert np.mean(whole[YAW] == np.sign(TURN)) > 0.9
 
 

@@ -63,6 +63,13 @@ def test_stamps_that_hide_a_steady_rate_are_spread_out(stamps):
     assert np.median(np.diff(trace.times)) == pytest.approx(0.02, rel=0.11)
 
 
+def test_samples_that_a_stall_held_up_go_back_to_their_places():
+    stamps = np.where((ROWS > 700) & (ROWS < 720), TIMES[720], TIMES)
+    trace = read(time_s=stamps, x=np.sin(TIMES)).trace
+    assert_allclose(trace.times, TIMES, atol=0.04)
+    assert not trace.segments.any()
+
+
 def test_spells_of_sightings_are_not_taken_for_bursts():
     times = ROWS // 10 * 2.0 + ROWS % 10 * 0.02
     assert read(time_s=times, x=np.sin(times)).trace.segments[-1] == 199
@@ -73,15 +80,19 @@ def test_stamps_give_the_spacing_and_the_recorder_gives_the_epoch():
     times = reconcile_clocks(received, TIMES + 1234.5)
     assert np.abs(times - TIMES).max() < 0.006
     assert np.diff(times).std() < np.diff(received).std() / 10
+    queued = np.ceil(TIMES / 0.4) * 0.4 + ROWS * 1e-7
+    assert np.median(reconcile_clocks(queued, TIMES + 1234.5) - TIMES) < 0.04
     for useless in (np.zeros(len(TIMES)), TIMES / 2):
         assert_allclose(reconcile_clocks(received, useless), received)
 
 
 @pytest.mark.parametrize("life", [0.5, 1.2, None])
 @pytest.mark.parametrize("sensor", ["speed", "position"])
-def test_the_sensors_show_how_long_a_sparse_command_lasts(life, sensor):
+@pytest.mark.parametrize("lag", [0, 8])
+def test_the_sensors_show_how_long_a_sparse_command_lasts(life, sensor, lag):
     acting = COMMAND * (life is None or life > TIMES % 2)
-    values = acting + 0.02 * NOISE if sensor == "speed" else np.cumsum(acting) + 0.1 * NOISE
+    speed = np.pad(acting, (lag, 0))[: len(ROWS)]
+    values = speed + 0.02 * NOISE if sensor == "speed" else np.cumsum(speed) + 0.1 * NOISE
     reading = read(u=every(100, COMMAND), y=values)
     assert reading.provenance.command_life == (life and pytest.approx(life, abs=0.06))
     assert np.mean(reading.trace.column("u") == acting) > 0.97
@@ -91,6 +102,13 @@ def test_an_end_stop_is_not_taken_for_an_expiring_command():
     position = [0.0]
     for command in COMMAND[:-1]:
         position.append(np.clip(position[-1] + 0.02 * command, -0.3, 0.3))
+    assert read(u=every(100, COMMAND), x=position).provenance.command_life is None
+
+
+def test_a_servo_that_settles_is_not_taken_for_an_expiring_command():
+    position = [0.0]
+    for wanted in COMMAND[:-1]:
+        position.append(position[-1] + np.clip(wanted - position[-1], -0.04, 0.04))
     assert read(u=every(100, COMMAND), x=position).provenance.command_life is None
 
 
