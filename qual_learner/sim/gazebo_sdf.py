@@ -26,8 +26,9 @@ SHIPPED_WORLDS = (
 HELLO, ADVANCE, FIRST_PLACE = 1, 2, 3  # the requests
 ADVANCES_PER_STEP = 5
 
-# A paused server keeps looping at this pace, in seconds, so a faster one would burn a core.
-_LOOP_PERIOD = 2e-4
+# A paused server keeps looping at its top speed, and takes that time from the rendering.
+_LEAST_LOOP_PERIOD = 2e-4  # seconds
+_TOP_SPEED_WITH_CAMERA = 5  # times real time
 _SERVICE_TIMEOUT_MS = 10_000
 
 
@@ -48,7 +49,9 @@ def world_for_run(
     models = {name: _find(path, world, f"model[@name='{name}']") for name in robot.objects}
 
     iterations = _iterations_per_advance(path, world, robot.step)
-    top_speed = robot.step / ADVANCES_PER_STEP / iterations / _LOOP_PERIOD
+    top_speed = robot.step / ADVANCES_PER_STEP / iterations / _LEAST_LOOP_PERIOD
+    if camera:
+        top_speed = min(top_speed, _TOP_SPEED_WITH_CAMERA)
     _set(_find(path, world, "physics"), "real_time_factor", 1 if gui else top_speed)
     for system, wanted in (("Sensors", camera), ("SceneBroadcaster", gui)):
         if not wanted:

@@ -1,0 +1,138 @@
+"""Gazebo as a lock-step world: it stays paused, and is advanced by one frame for each step.
+
+So a slow machine makes a run slower, and changes nothing else.
+"""
+
+import math
+from functools import partial
+from pathlib import Path
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import Image
+from std_msgs.msg import Empty, Int32
+
+from qual_learner.core.steps import Pose, Scene
+from qual_learner.ros import topics
+from qual_learner.ros.images import CUE
+from qual_learner.ros.lock_step import Pacer
+from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.session import world_generator
+from qual_learner.sim.block_keeper import FALLEN_BELOW, Point, keeper_of
+from qual_learner.sim.gazebo_sdf import ADVANCE, ADVANCES_PER_STEP, FIRST_PLACE, HELLO
+from qual_learner.storage.pose_log import POSES, PoseLog
+
+_WARM_UP_PERIOD = 0.25  # seconds
+
+
+class GazeboNode(GraphNode):
+    """With the camera it cues the tracker. Without, it makes scenes of the true poses."""
+
+    def __init__(self) -> None:
+        super().__init__("gazebo")
+        settings = self.settings
+        self._keeper = keeper_of(self.robot, world_generator(settings.seed, settings.start))
+        self._answered = False
+        self._frame = 0  # the frames that Gazebo has been asked for
+        self._tick = 0
+        self._is_awaited = False
+        self._latest: dict[str, PoseStamped] = {}
+        self._requests = self.create_publisher(Int32, "gazebo/request", 100)
+        self.create_subscription(Empty, "gazebo/answer", self._take_answer, 10)
+        for name in self.robot.objects:
+            take = partial(self._take_pose, name)
+            self.create_subscription(PoseStamped, f"gazebo/{name}/pose", take, 10)
+
+        self._log: PoseLog | None = None
+        self._first_image = None
+        if settings.camera and self.robot.camera:
+            self._log = PoseLog(Path(settings.out, POSES))
+            self.listen(topics.SCENE, self._log.record)
+            self._first_image = self.create_subscription(
+                Image, self.robot.camera.topic, self._take_first_image, 1, raw=True
+            )
+        self._show = self.sender(CUE if settings.camera else topics.SCENE)
+        self._warming_up = self.create_timer(_WARM_UP_PERIOD, self._warm_up)
+        Pacer(self, self._next_scene, lambda _: self._next_scene())
+
+    def is_ready(self) -> bool:
+        return super().is_ready() and self._warming_up.is_canceled()
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+
+    def _warm_up(self) -> None:
+        """Wait until requests get through, then run until poses and images come back."""
+        if not self._answered:
+            self._request(HELLO)
+        elif self._first_image or len(self._latest) < len(self.robot.objects):
+            self._advance()
+        else:
+            self._warming_up.cancel()
+            self.beat()
+
+    def _take_answer(self, _: Empty) -> None:
+        if not self._answered:
+            self._answered = True
+            # TriggeredPublisher has a race that can hold its latest service call back until the
+            # next. So we keep one request ahead, and a command may act a fifth of a step late.
+            self._request(ADVANCE)
+
+    def _take_first_image(self, _: bytes) -> None:
+        if self._first_image:
+            self.destroy_subscription(self._first_image)
+            self._first_image = None
+
+    def _next_scene(self) -> None:
+        self._is_awaited = True
+        self._advance()
+
+    def _advance(self) -> None:
+        self._frame += 1
+        for _ in range(ADVANCES_PER_STEP):
+            self._request(ADVANCE)
+
+    def _request(self, request: int) -> None:
+        self._requests.publish(Int32(data=request))
+
+    def _take_pose(self, name: str, message: PoseStamped) -> None:
+        self._latest[name] = message
+        frames = {round(_seconds(m.header.stamp) / self.robot.step) for m in self._latest.values()}
+        if self._is_awaited and frames == {self._frame}:
+            self._is_awaited = False
+            self._observe(_seconds(message.header.stamp))
+
+    def _observe(self, time: float) -> None:
+        reset = False
+        if self._keeper:
+            reset, place = self._keeper.watch(*(_point(self._latest[n]) for n in ("hand", "block")))
+            if place is not None:
+                self._request(FIRST_PLACE + place)
+        truth = {name: (_pose(m), m.pose.position.z) for name, m in self._latest.items()}
+        poses = {}
+        if self._log:
+            self._log.expect(self._tick, truth)
+        else:
+            poses = {name: pose for name, (pose, z) in truth.items() if z > FALLEN_BELOW}
+        self._show(Scene(self._tick, time, poses, reset=reset))
+        self._tick += 1
+
+
+def _seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def _point(message: PoseStamped) -> Point:
+    position = message.pose.position
+    return position.x, position.y, position.z
+
+
+def _pose(message: PoseStamped) -> Pose:
+    q = message.pose.orientation
+    heading = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y**2 + q.z**2))
+    return Pose(message.pose.position.x, message.pose.position.y, heading)
+
+
+def main() -> int:
+    return run_node(GazeboNode)
