@@ -3,21 +3,15 @@
 import numpy as np
 
 from qual_learner.core.variables import Schema, Variable
+from qual_learner.plan.servo import rest
 
 LONGEST_HOLD = 20
 
 
-def limits(motor: Variable) -> tuple[float, float]:
-    return motor.bounds or (-1.0, 1.0)
-
-
-def rest(motor: Variable) -> float:
-    """The allowed command that is nearest to zero."""
-    return min(motor.values, key=abs) if motor.values else float(np.clip(0.0, *limits(motor)))
-
-
 def any_value(motor: Variable, rng: np.random.Generator) -> float:
-    return float(rng.choice(motor.values) if motor.values else rng.uniform(*limits(motor)))
+    if motor.values:
+        return float(rng.choice(motor.values))
+    return float(rng.uniform(*motor.bounds or (-1.0, 1.0)))
 
 
 class Babbler:

@@ -1,0 +1,193 @@
+"""Watching a robot against its model, to name the rule that it no longer obeys."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from qual_learner.core.angles import wrap
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.steps import Step
+from qual_learner.core.tree_model import Tree
+from qual_learner.core.variables import Schema
+from qual_learner.core.wording import Wording
+from qual_learner.explore.discrete import actions_of
+from qual_learner.explore.surprise import Onlooker
+from qual_learner.plan.means import Drive, Means
+from qual_learner.plan.tree_pilot import describe_action
+from qual_learner.ppade.lookup import node_at
+
+_TRUSTED = 0.9  # a less reliable rule or leaf is not watched
+_SIGMAS = 8.0  # of noise, in the motion that must be due before its absence counts
+_LEAST_DUE = 0.01  # of the span
+_SHORTFALL = 0.2  # of the motion due; less is a failure
+_LEAST_STEPS = 4
+_LONGEST_TRIAL = 100
+_FAILURES = 2
+_TREE_FAILURES = 30
+
+
+class Fault(NamedTuple):
+    """A broken rule in words, and the motors whose past is no longer evidence."""
+
+    message: str
+    motors: tuple[str, ...]
+
+
+class _Trial:
+    """Compares the motion of one drive's sensor with what its commands should have brought."""
+
+    def __init__(self, means: Means, drive: Drive) -> None:
+        self.drive, self._means = drive, means
+        self._name, self._way = drive.rule.effect.variable, drive.rule.effect.direction or 0
+        self._least_due = max(
+            _SIGMAS * means.sensing[self._name].noise, _LEAST_DUE * means.width(self._name)
+        )
+        self._efforts: list[float] = []
+        self._readings: list[float] = []
+        self._failed: list[float] = []
+        self._had_room = False
+
+    @property
+    def is_open(self) -> bool:
+        """The sensor has room to move, and the rule's context holds."""
+        return self._had_room
+
+    def interrupt(self) -> None:
+        self._efforts, self._readings = [], []
+
+    @property
+    def doubted_effort(self) -> float | None:
+        """The least effort at which the rule has failed, and not yet been seen to hold since."""
+        return min(self._failed, default=None)
+
+    @property
+    def is_broken(self) -> bool:
+        return len(self._failed) >= _FAILURES
+
+    def watch(self, command: float, place: dict[str, float]) -> None:
+        """`command` acts from this reading on."""
+        value, effort = place[self._name], self.drive.effort(command)
+        self._had_room = self._has_room(place)
+        if self._efforts and self._had_room and not math.isnan(value):
+            self._readings.append(value)
+            self._judge()
+        steady = not self._efforts or 0.5 < effort / self._efforts[0] < 2
+        if not (steady and self._had_room) or len(self._efforts) >= _LONGEST_TRIAL:
+            self.interrupt()
+        if effort > 0 and self._had_room and (self._efforts or not math.isnan(value)):
+            self._readings = self._readings or [value]
+            self._efforts.append(effort)
+
+    def _has_room(self, place: dict[str, float]) -> bool:
+        means, name = self._means, self._name
+        end = means.sensing[name].span[self._way > 0]
+        bounded = not (self.drive.rule.effect.level or means.schema[name].period)
+        if bounded and self._way * (end - place[name]) < 3 * means.clearance(name):
+            return False
+        needs = self.drive.needs.items()
+        inner = ((place[need], extent.shrunk(2 * means.clearance(need))) for need, extent in needs)
+        return all(extent.low <= value <= extent.high for value, extent in inner)
+
+    def _judge(self) -> None:
+        efforts, readings = self._efforts, self._readings
+        if self.drive.rule.effect.level:
+            enough = len(efforts) >= 2 * _LEAST_STEPS
+            due, moved = self.drive.speed * float(np.mean(efforts)), readings[-1]
+        else:
+            enough = len(efforts) >= _LEAST_STEPS
+            due, moved = self.drive.speed * sum(efforts), readings[-1] - readings[0]
+            period = self._means.schema[self._name].period
+            moved = float(wrap(np.diff(readings), period).sum()) if period else moved
+        if not enough or due < self._least_due:
+            return
+        effort = float(np.mean(efforts))
+        if self._way * moved >= _SHORTFALL * due:
+            self._failed = [failed for failed in self._failed if failed < effort / 1.3]
+        elif self._is_settled():
+            self._failed.append(effort)
+        else:
+            return
+        self.interrupt()
+
+    def _is_settled(self) -> bool:
+        """Inertia may still carry a sensor the old way, early in a trial."""
+        if self.drive.rule.effect.level or len(self._efforts) >= 3 * _LEAST_STEPS:
+            return True
+        changes = self._way * np.diff(self._readings)
+        half = len(changes) // 2
+        quickening = changes[-half:].sum() - changes[:half].sum()
+        return bool(half and quickening < _SHORTFALL * self.drive.speed * sum(self._efforts))
+
+
+class RuleWatcher:
+    """A motor's rule is broken when it fails twice, with no success at as low a command between."""
+
+    def __init__(self, schema: Schema, model: RuleModel) -> None:
+        self._means = Means(schema, model)
+        trusted = [d for d in self._means.drives.values() if d.rule.reliability >= _TRUSTED]
+        self._trials = [_Trial(self._means, drive) for drive in trusted if drive.rule.gain]
+        self._recent: deque[Step] = deque(maxlen=2 + max((d.lag for d in trusted), default=0))
+
+    @property
+    def retests(self) -> dict[str, float]:
+        """The commands that have failed once, by motor. Giving them again settles the matter."""
+        doubts = ((trial.drive, trial.doubted_effort) for trial in self._trials if trial.is_open)
+        return {drive.motor: drive.command(effort) for drive, effort in doubts if effort}
+
+    def watch(self, step: Step) -> Fault | None:
+        recent, means = self._recent, self._means
+        recent.appendleft(step)
+        place = means.locate(step.observation.sensors)
+        unbroken = len(recent) == recent.maxlen and recent[-1].segment == step.segment
+        for trial in self._trials:
+            drive = trial.drive
+            if not unbroken or step.override:
+                trial.interrupt()
+                continue
+            trial.watch(recent[drive.lag].motors[means.schema.index(drive.motor)], place)
+            if trial.is_broken:
+                command = means.words.quantity(
+                    drive.motor, drive.command(trial.doubted_effort or 0)
+                )
+                rule = means.words.rule(drive.rule)
+                return Fault(f"Broken rule: {rule}. It fails at {command}.", (drive.motor,))
+        return None
+
+
+class TreeWatcher:
+    """A leaf is broken when it is contradicted at most of the recent steps that were clear."""
+
+    def __init__(self, schema: Schema, tree: Tree) -> None:
+        self._schema, self._tree = schema, tree
+        self._onlooker = Onlooker(schema, tree)
+        self._recent: deque[Step] = deque(maxlen=self._onlooker.memory)
+        self._evidence: dict[tuple[float, ...], int] = {}
+        self.retests: dict[str, float] = {}
+
+    def watch(self, step: Step) -> Fault | None:
+        self._recent.append(step)
+        if not (outcome := self._onlooker.judge(self._recent)):
+            return None
+        action, tree = self._recent[0].motors, self._tree
+        row = dict(zip(self._schema.names, action + step.observation.sensors, strict=True))
+        if tree.nodes[node_at(tree, row)].purity < _TRUSTED:
+            return None
+        change = 1 if outcome.surprising else -2 if outcome.observed.strip("?") else 0
+        self._evidence[action] = max(self._evidence.get(action, 0) + change, 0)
+        if self._evidence[action] < _TREE_FAILURES:
+            return None
+        expected, seen = (
+            Wording(self._schema).behaviour(tree.sensors, directions)
+            for directions in (outcome.predicted, outcome.observed)
+        )
+        rule = f"with {describe_action(self._schema, action)}, {expected}"
+        return Fault(f"Broken rule: {rule}. Instead, {seen}.", tree.motors)
+
+
+def watcher_of(model: Model) -> RuleWatcher | TreeWatcher | None:
+    if not actions_of(model.schema):
+        return RuleWatcher(model.schema, model.rules)
+    return TreeWatcher(model.schema, model.tree.tree) if model.tree.tree.nodes else None
