@@ -24,6 +24,7 @@ _MOST_CASES_LISTED = 2
 _MOVING = {1: "is rising", -1: "is falling", 0: "is still"}
 _MOVES = {1: "rises", -1: "falls", 0: "stops"}
 _LEVEL = {1: "is positive", -1: "is negative", 0: "is at rest"}
+_OFFSET_LEVEL = {1: "is above its resting value", -1: "is below its resting value", 0: "is at rest"}
 _SIGNS = {"+": "rise", "-": "fall", "0": "stay"}
 _MOST_STILL_LISTED = 2
 
@@ -221,13 +222,18 @@ class Wording:
             if not variable.values and (span := spans.get(variable.name, variable.bounds))
         }
 
+    @cached_property
+    def _never_zero(self) -> set[str]:
+        return {each.variable for each in self.rules.sensing if each.span[0] * each.span[1] > 0}
+
     def _place(self, landmark_id: str) -> str:
         landmark = self.rules.landmark_by_id[landmark_id]
         return self.quantity(landmark.variable, landmark.value)
 
     def _predicate(self, condition: Condition) -> str:
         if condition.direction is not None:
-            return (_LEVEL if condition.level else _MOVING)[condition.direction]
+            levels = _OFFSET_LEVEL if condition.variable in self._never_zero else _LEVEL
+            return (levels if condition.level else _MOVING)[condition.direction]
         if condition.equals is not None:
             return f"is {str(condition.equals).lower()}"
         if condition.at:

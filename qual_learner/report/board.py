@@ -25,8 +25,8 @@ from qual_learner.report.shapes import (
 from qual_learner.report.tree_layout import envisionment_diagram, tree_diagram
 
 _TREE_LEFT, _STATES_LEFT, _TOP = SIDE + 30, SIDE + 440, 24.0
-_TEXT_TOP, _ROW = SIDE + 22, 14.0
-_FINDING_ROWS, _FINDING_COLUMNS, _CAPTION_COLUMNS = 13, 135, 70
+_TEXT_TOP, _TEXT_SIZE, _ROW = SIDE + 16, 11.0, 13.0
+_FINDING_ROWS, _FINDING_COLUMNS, _CAPTION_COLUMNS = 18, 120, 66
 
 
 @dataclass(frozen=True)
@@ -85,24 +85,23 @@ class Board:
 
     def fixed(self) -> Layers:
         sections = fit(findings(self._model), _FINDING_ROWS, _FINDING_COLUMNS)
-        lines = [(headline(self._model), INK)]
+        lines = [headline(self._model), ""]
         for section in sections:
             for finding in section.findings:
-                lines += [(line, GREY) for line in wrap(str(finding), _FINDING_COLUMNS)]
+                lines += wrap(str(finding), _FINDING_COLUMNS)
         return {
             "tree": list(self._tree.shapes("Qualitative tree")),
             "envisionment": list(self._states.shapes("Envisionment")),
-            "findings": [self._row(_TREE_LEFT + 6, i, *line) for i, line in enumerate(lines)],
+            "findings": [self._paragraph(_TREE_LEFT + 6, lines)],
         }
 
     def live(self, activity: Activity) -> Layers:
-        model = self._model
-        caption = activity.caption(model, _CAPTION_COLUMNS)
+        leaf, state = activity.leaf(self._model), activity.state(self._model)
         return {
-            "current": self._tree.lit(activity.leaf(model))
-            + self._states.lit(activity.state(model)),
-            "experiment": [self._row(6, i, line, INK) for i, line in enumerate(caption)],
+            "current": self._tree.lit(leaf) + self._states.lit(state),
+            "experiment": [self._paragraph(10, activity.caption(self._model, _CAPTION_COLUMNS))],
         }
 
-    def _row(self, left: float, row: int, text: str, colour: str) -> Text:
-        return Text(self._frame.page(left, _TEXT_TOP + row * _ROW), text, colour, 10, centred=False)
+    def _paragraph(self, left: float, lines: list[str]) -> Text:
+        place = self._frame.page(left, _TEXT_TOP + len(lines) * _ROW / 2)
+        return Text(place, "\n".join(lines), size=_TEXT_SIZE, centred=False)

@@ -24,8 +24,8 @@ from qual_learner.report.stage import stage
 FRAME_TIME = 0.1  # seconds
 
 _WIDTH, _HEIGHT, _DPI = 880.0, 450.0, 80  # points, points, pixels to an inch
-_TEXT_LEFT, _ROW = SIDE + 16, 15.5
-_ROWS, _COLUMNS = 22, 74
+_TEXT_LEFT, _ROW = SIDE + 6, 17.5
+_ROWS, _COLUMNS = 20, 70
 _LAST_FRAME_TIME = 5.0
 _COLOURS = 64
 
@@ -52,11 +52,14 @@ def draw_frame(robot: Robot, model: Model, activity: Activity, rows: int) -> Ima
 
 
 def write_film(frames: Sequence[Image.Image], path: Path) -> None:
-    """One palette for all frames lets a GIF hold only what changes between them."""
+    """The last frame is shown first and longest, since some viewers show only one.
+
+    One palette for all frames lets a GIF hold only what changes between them.
+    """
     sample = Image.fromarray(np.vstack([*frames[:: len(frames) // 4 + 1], frames[-1]]))
     colours = sample.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
-    first, *rest = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
-    times = [1000 * FRAME_TIME] * len(rest) + [1000 * _LAST_FRAME_TIME]
+    *rest, first = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
+    times = [1000 * _LAST_FRAME_TIME] + [1000 * FRAME_TIME] * len(rest)
     first.save(path, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
 
 
@@ -82,14 +85,14 @@ def _write_findings(page: Axes, model: Model) -> None:
     y = 36.0
     for section in sections:
         y += 1.5 * _ROW
-        page.text(_TEXT_LEFT, y, section.title, size=11, weight="bold", color=BLUE)
+        page.text(_TEXT_LEFT, y, section.title, size=12, weight="bold", color=BLUE)
         for finding in section.findings:
             for line in fill(finding.claim, _COLUMNS, subsequent_indent="    ").splitlines():
                 y += _ROW
-                page.text(_TEXT_LEFT, y, line, size=11, color=INK)
+                page.text(_TEXT_LEFT, y, line, size=12, color=INK)
     if not sections:
         names = "Nothing. It has been told only the names of its variables."
-        page.text(_TEXT_LEFT, y + 1.5 * _ROW, names, size=11)
+        page.text(_TEXT_LEFT, y + 1.5 * _ROW, names, size=12)
 
 
 def _key(robot: Robot) -> str:

@@ -75,6 +75,10 @@ def findings(model: Model) -> list[Section]:
     return [section for section in order if section.findings]
 
 
+def sentences(model: Model) -> list[str]:
+    return [str(finding) for section in findings(model) for finding in section.findings]
+
+
 def main_findings(model: Model) -> tuple[list[Section], int]:
     """The findings that fit one screen with the headline, and how many others there are."""
     everything = findings(model)
@@ -146,9 +150,14 @@ def _rules(model: Model) -> Iterator[Finding]:
     for rule in sorted(words.rules.rules, key=order):
         stops, indirect, _ = order(rule)
         effect = rule.effect.variable, rule.effect.direction
-        turn = 0.5 * causes[rule.cause.variable] + 4 * effects[effect] + indirect + 6 * stops
+        turn = 0.25 * causes[rule.cause.variable] + 4 * effects[effect] + indirect + 6 * stops
+        is_mirror = effects[effect[0], -(effect[1] or 0)] > 0
         is_sideways = stratum_of(model, rule.cause.variable) == stratum_of(model, effect[0])
-        yield Finding(words.rule(rule), words.support(rule), turn + 3 * is_sideways)
+        yield Finding(
+            words.rule(rule),
+            words.support(rule),
+            turn + 3 * is_sideways + 2 * (indirect and is_mirror),
+        )
         causes[rule.cause.variable] += 1
         effects[effect] += 1
 
@@ -174,12 +183,10 @@ def _dead_bands(words: Wording) -> Iterator[Finding]:
 
 
 def _delays(words: Wording) -> Iterator[Finding]:
-    """Each motor's typical delay in moving the sensor that it moves most surely."""
+    """Each motor's median delay, over all that it moves."""
     delays: dict[str, list[float]] = defaultdict(list)
-    surest: dict[str, str] = {}
     for rule in _motor_rules(words):
-        if surest.setdefault(rule.cause.variable, rule.effect.variable) == rule.effect.variable:
-            delays[rule.cause.variable].append(rule.delay)
+        delays[rule.cause.variable].append(rule.delay)
     motors: dict[str, list[str]] = defaultdict(list)
     for motor in sorted(delays):
         delay = median_low(delays[motor])
@@ -201,7 +208,7 @@ def _stops(words: Wording) -> Iterator[Finding]:
             yield Finding(f"{name} has {stops} at {listing(ends)}", turn=told / 4)
             told += 1
         if places["contact"]:
-            yield Finding(f"{name} meets something at {listing(places['contact'])}", turn=1.5)
+            yield Finding(f"{name} meets something at {listing(places['contact'])}", turn=3)
 
 
 def _leaves(words: Wording, model: Model) -> Iterator[Finding]:

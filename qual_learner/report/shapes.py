@@ -32,7 +32,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Text:
-    """One line, centred on `place` or starting there. `size` is in points."""
+    """Centred on `place` or starting there. `size` is in points."""
 
     place: Point
     text: str

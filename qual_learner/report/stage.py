@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from qual_learner.core.model import Model
@@ -108,17 +109,18 @@ def _landmark(
     sensor, value = robot.variables[landmark.variable], landmark.value
     text = f"{landmark.variable} = {words_for(model).quantity(landmark.variable, value)}"
     if sensor.kind == "position":
-        yield from _wall(sensor, value, text, frame)
+        yield from _wall(robot, model, sensor, value, text, frame)
     elif origin := poses.get(sensor.from_):
         centre = origin[:2]
         if sensor.kind == "offset":
             side = 0.0 if sensor.axis == "x" else math.pi / 2
             middle, reach = towards(centre, side, value), max(abs(value), frame.half / 5)
             ends = (towards(middle, side + math.pi / 2, way * reach) for way in (1, -1))
-            yield Line(tuple(ends), GREEN, 1.5)
+            yield Line(tuple(ends), GREEN)
         elif sensor.kind == "gap":
             touching = (robot.objects[sensor.of].size + robot.objects[sensor.from_].size) / 2
-            yield outline(square(centre, touching + value), tint(GREEN, 0.5), 0.7)
+            yield outline(square(centre, touching + value), GREEN)
+            yield Text((origin.x, origin.y + touching + value + 7 * frame.point), text, GREEN)
         elif sensor.kind == "distance":
             yield Line(arc(centre, value), GREEN)
             yield Text((origin.x, origin.y + value + 7 * frame.point), text)
@@ -127,14 +129,23 @@ def _landmark(
             yield Line((centre, end), GREEN)
 
 
-def _wall(sensor: Sensor, value: float, text: str, frame: Frame) -> Iterator[Shape]:
-    reach, gap = 0.92 * frame.half, 8 * frame.point
+def _wall(
+    robot: Robot, model: Model, sensor: Sensor, value: float, text: str, frame: Frame
+) -> Iterator[Shape]:
+    """A wall is drawn as far along as the object has been."""
+    middle = frame.y if sensor.axis == "x" else frame.x
+    low, high = middle - 0.7 * frame.half, middle + 0.7 * frame.half
+    across = replace(sensor, axis="y" if sensor.axis == "x" else "x")
+    for sensing in model.rules.sensing:
+        if robot.variables.get(sensing.variable) == across:
+            low, high = sensing.span
+    overrun, gap, colour = 45 * frame.point, 8 * frame.point, _colour(robot, sensor.of)
     if sensor.axis == "x":
-        yield Line(((value, frame.y - reach), (value, frame.y + reach)), INK, 1.2)
-        yield Text((value, frame.y + reach + gap), text)
+        yield Line(((value, low - gap), (value, high + overrun)), colour, 1.5)
+        yield Text((value, high + overrun + gap), text, colour)
     else:
-        yield Line(((frame.x - reach, value), (frame.x + reach, value)), INK, 1.2)
-        yield Text((frame.x - reach, value + gap), text, centred=False)
+        yield Line(((low - 2.2 * overrun, value), (high + gap, value)), colour, 1.5)
+        yield Text((low - 2.2 * overrun, value + gap), text, colour, centred=False)
 
 
 def _sectors(

@@ -91,7 +91,8 @@ def _layer(shapes: list[Shape], frame: Frame, height: float) -> Iterator[Marker]
 def _text(shape: Text, frame: Frame) -> Marker:
     text, em = _ascii(shape.text), shape.size * frame.point
     # RViz always centres text, and makes a space two metres wide unless scale.x says otherwise.
-    shift = 0.0 if shape.centred else text_width(text) / FONT_SIZE * em * _NARROWING / 2
+    width = max(map(text_width, text.split("\n"))) / FONT_SIZE * em * _NARROWING
+    shift = 0.0 if shape.centred else width / 2
     scale = Vector3(x=_SPACE_WIDTH * em, z=_GLYPH_HEIGHT * em)
     marker = Marker(
         type=Marker.TEXT_VIEW_FACING, text=text, scale=scale, color=_colour(shape.colour)
@@ -104,7 +105,9 @@ def _text(shape: Text, frame: Frame) -> Marker:
 def _ascii(text: str) -> str:
     """RViz's font has no other glyphs."""
     plain = unicodedata.normalize("NFKD", text.translate(_ASCII))
-    return "".join(c if " " <= c <= "~" else "?" for c in plain if not unicodedata.combining(c))
+    return "".join(
+        c if " " <= c <= "~" or c == "\n" else "?" for c in plain if not unicodedata.combining(c)
+    )
 
 
 def _points(places: tuple[tuple[float, float], ...], height: float) -> list[Point]:

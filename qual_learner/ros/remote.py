@@ -30,14 +30,12 @@ class Remote:
         self._timer.start(round(1000 * POLL_PERIOD))
 
     def poll(self) -> None:
-        panel = self._panel
-        self._list_runs()
-        if self._feed.poll():
-            panel.show_run(self._feed.model, self._feed.activity)
-        for name, client in self._clients.items():
-            panel.buttons[name].setEnabled(client.service_is_ready())
-        guard = self._feed.guard
-        panel.guard.setText(f"Guard: {guard}" if guard else "No word from a driver")
+        try:
+            self._refresh()
+        except Exception:
+            # On a signal, rqt shuts the plugin and ROS down from within whatever Python was doing.
+            if self._timer.isActive() and self._feed.node.context.ok():
+                raise
 
     def open(self, path: Path) -> None:
         try:
@@ -49,6 +47,16 @@ class Remote:
     def close(self) -> None:
         self._timer.stop()
         self._feed.close()
+
+    def _refresh(self) -> None:
+        panel = self._panel
+        self._list_runs()
+        if self._feed.poll():
+            panel.show_run(self._feed.model, self._feed.activity)
+        for name, client in self._clients.items():
+            panel.buttons[name].setEnabled(client.service_is_ready())
+        guard = self._feed.guard
+        panel.guard.setText(f"Guard: {guard}" if guard else "No word from a driver")
 
     def _join(self, namespace: str) -> None:
         self._feed = Feed(self._name, namespace)

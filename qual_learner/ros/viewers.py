@@ -5,7 +5,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import yaml
+from ament_index_python import get_packages_with_prefixes
 
+from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Robot
 from qual_learner.report.shapes import PAGE, Frame
 from qual_learner.ros.graph import NodeSpec
@@ -13,8 +15,9 @@ from qual_learner.storage.robot_file import SHIPPED_ROBOTS, load_robot
 from qual_learner.storage.run_robot import GYM_PREFIX
 
 FIXED_FRAME = "qual_learner"
+WINDOWS = {"rviz": ("rviz2", "tf2_ros"), "rqt": ("rqt_gui", "rqt_gui_py")}  # and their packages
 
-_VIEW_PIXELS = 1250  # across RViz's view, in the shipped window
+_VIEW_PIXELS = 1180  # across RViz's view, in the shipped window
 _PRIVATE_TF = {"/tf": "tf", "/tf_static": "tf_static"}  # nothing is added to a robot's own tree
 
 
@@ -23,10 +26,18 @@ def robot_to_draw(name: str) -> Robot | None:
     return load_robot(name) if name and not name.startswith(GYM_PREFIX) else None
 
 
+def missing_packages(window: str) -> list[str]:
+    return [name for name in WINDOWS[window] if name not in get_packages_with_prefixes()]
+
+
 def viewer_nodes(
     robot: str, rviz: bool, rqt: bool = False, serve: bool = False
 ) -> tuple[NodeSpec, ...]:
     """The inspector and the windows asked for. Closing one does not end a run."""
+    for window, is_wanted in (("rviz", rviz), ("rqt", rqt)):
+        if is_wanted and (missing := missing_packages(window)):
+            debs = " ".join(f"ros-$ROS_DISTRO-{name.replace('_', '-')}" for name in missing)
+            raise InputError(f"{window} is not installed. On Ubuntu: sudo apt install {debs}")
     nodes = [NodeSpec("inspector", {"serve": serve}, essential=serve)]
     if rviz:
         config = write_rviz_config(Frame.of(robot_to_draw(robot)))

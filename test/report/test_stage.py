@@ -64,7 +64,7 @@ def test_the_current_leaf_and_state_are_lit_and_the_intent_is_shown(models):
     assert activity.state(model) == 11
     layers = Board(model, Frame.of(ARENA)).live(activity)
     assert len(layers["current"]) == 2
-    assert [text.text for text in layers["experiment"]] == [
+    assert layers["experiment"][0].text.splitlines() == [
         "Step 0: L = 5 rad/s, R = 4 rad/s",
         "turning right to see behind",
     ]

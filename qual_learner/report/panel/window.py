@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from python_qt_binding.QtCore import QSize, Signal
+from python_qt_binding.QtCore import Signal
 from python_qt_binding.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -89,9 +89,6 @@ class Panel(QWidget):
         self.back.setVisible(saved is not None)
         self._draw()
 
-    def sizeHint(self) -> QSize:  # noqa: N802
-        return QSize(1100, 760)
-
     def _lay_out(self) -> None:
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(self.lines)
@@ -107,6 +104,7 @@ class Panel(QWidget):
         bar.addWidget(self.back)
         bar.addWidget(self.open)
         self.caption.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.setMinimumSize(800, 560)
         layout = QVBoxLayout(self)
         layout.addLayout(bar)
         layout.addWidget(self.caption)

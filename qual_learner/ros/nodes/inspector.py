@@ -4,14 +4,12 @@ from pathlib import Path
 
 from visualization_msgs.msg import MarkerArray
 
-from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.report.board import Board
 from qual_learner.report.shapes import Frame
 from qual_learner.report.stage import stage
 from qual_learner.ros import topics
 from qual_learner.ros.feed import POLL_PERIOD, Feed
-from qual_learner.ros.graph import claim_namespace
 from qual_learner.ros.markers import MarkerSet, to_markers
 from qual_learner.ros.node import GraphNode, run_node
 from qual_learner.ros.viewers import robot_to_draw
@@ -41,10 +39,6 @@ class InspectorNode(GraphNode):
         self._feed.close()
 
     def _serve(self, model: Model) -> None:
-        # An explorer here would take the saved model for its own.
-        self._claim = claim_namespace(self.get_namespace())
-        if self._claim is None:
-            raise InputError(f"namespace: {self.get_namespace()} is in use. Choose another.")
         for topic, part in (
             (topics.MODEL, model),
             (topics.RULES, model.rules),
