@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from qual_learner.core.arrays import Floats
 from qual_learner.core.colours import parse_colour
 from qual_learner.core.errors import InputError
-from qual_learner.core.records import require_positive
+from qual_learner.core.records import require_not_negative, require_positive
 
 Point = tuple[float, float]
 Image = NDArray[Any]  # 8-bit: rows by columns, by blue, green and red unless grey
@@ -48,7 +48,7 @@ class TrackedObject:
             raise InputError("colour: expected either this key or marker, and not both.")
         if self.colour:
             parse_colour(self.colour)
-        _require_not_negative(self, "marker", "size", "height")
+        require_not_negative(self, "marker", "size", "height")
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Camera:
 
     def __post_init__(self) -> None:
         require_positive(self, "height", "field_of_view")
-        _require_not_negative(self, "blur", "noise")
+        require_not_negative(self, "blur", "noise")
         for key, most in (("tilt", 1.2), ("field_of_view", 2.8), ("blur", 10), ("noise", 100)):
             if not abs(getattr(self, key)) <= most:
                 raise InputError(f"{key}: expected at most {most}, found {getattr(self, key)}.")
@@ -193,9 +193,3 @@ def turning_sense(corners: ArrayLike) -> int:
     sides = (np.roll(corners, -1, axis=0) - np.asarray(corners)) @ (1, 1j)
     turns = (np.roll(sides, -1) * sides.conj()).imag
     return int((turns > 0).all()) - int((turns < 0).all())
-
-
-def _require_not_negative(record: object, *names: str) -> None:
-    for name in names:
-        if (value := getattr(record, name)) is not None and value < 0:
-            raise InputError(f"{name}: expected 0 or more, found {value}.")
