@@ -31,7 +31,7 @@ class Range(NamedTuple):
 
     def side_of(self, value: float) -> int:
         """The direction in which the range lies from `value`; 0 if it holds it."""
-        return (value < self.low) - (value > self.high)
+        return int(value < self.low) - int(value > self.high)
 
     def shrunk(self, margin: float) -> "Range":
         """Move both ends inwards, at most to the middle."""

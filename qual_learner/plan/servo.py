@@ -68,7 +68,7 @@ class Servo:
         commands: dict[str, float] = {}
         for name, target in targets.items():
             effort = self._effort(name, target, place[name])
-            if drive := self.means.drives.get((name, (effort > 0) - (effort < 0))):
+            if drive := self.means.drives.get((name, int(effort > 0) - int(effort < 0))):
                 commands.setdefault(drive.motor, drive.command(max(abs(effort), _LEAST_EFFORT)))
         return commands
 

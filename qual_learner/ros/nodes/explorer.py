@@ -12,6 +12,7 @@ from qual_learner.ros import topics
 from qual_learner.ros.graph import FOLLOWERS
 from qual_learner.ros.lock_step import Watch
 from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.reach_server import ReachServer
 from qual_learner.session import start_explorer
 from qual_learner.storage.run_folder import starting_model
 
@@ -38,6 +39,7 @@ class ExplorerNode(GraphNode):
         self._unanswered = False  # no step has yet come back with the last command's requests
         self._without_step = 0 if settings.lock_step else _MOST_WITHOUT_STEP
         self._watch = None if settings.lock_step else Watch(self)
+        self._reach = ReachServer(self, self._explorer)
         self._send = self.sender(topics.COMMAND)
         self.listen(topics.STEP, self._take_step)
         self.listen(topics.RULES, self._take_rules)
@@ -83,6 +85,7 @@ class ExplorerNode(GraphNode):
             return
         observation, self._observation = self._observation, None
         if self._tally.ended or self._without_step >= _MOST_WITHOUT_STEP:
+            self._reach.end("The robot is disarmed, or the run is over.")
             rest = (0.0,) * len(self.robot.motors)
             self._send(
                 Command(observation.tick, rest, intent="resting", finished=self._tally.ended)
