@@ -35,7 +35,11 @@ def measure(options: Options) -> Result:
             rows += _deaths(folder / "deaths", slice(1 if options.quick else None))
         if options.wants("link") and can_cut_link():
             rows.append(
-                ("link between two machines cut", "stale", cut_link(_MOCAP, folder / "link"))
+                (
+                    "link between two machines cut",
+                    "stale",
+                    cut_link(_MOCAP, folder / "link", DEADLINE),
+                )
             )
         elif options.wants("link"):
             targets.append(Target("link cut", "", "not run: needs network namespaces", False))

@@ -24,6 +24,7 @@ State = Literal["disarmed", "nudging", "driving", "fault"]
 _LATENCY_MARGIN = 1.5
 _MOST_WAITING = 256  # scenes
 _RECENTLY = 1.0  # s
+_LONGEST_TURNING = 15.0  # s
 
 
 class Guard:
@@ -54,7 +55,7 @@ class Guard:
         self._newest_tick = -1
         self._has_driven = False
         self._scene_due = self._answered_due = self._scene_came = -math.inf
-        self._driving_from = math.inf
+        self._driving_from = self._free_at = math.inf
         self._nudge: Generator[Motors, nudge.Sample, nudge.Verdict] | None = None
         self._heading_checked = self._checking_heading = False
         self.state: State = "disarmed"
@@ -77,7 +78,10 @@ class Guard:
     def problems(self, now: float) -> list[str]:
         """What stands in the way of arming, each with its mend."""
         if now - self._scene_due > self.limits.timeout:
-            return ["No fresh poses arrive. The tracker's or the sensors' diagnostics say why."]
+            return [
+                "No fresh poses arrive. See the tracker's or the sensors' diagnostics; if those "
+                "are well, the computer or the network is overloaded."
+            ]
         problems = [
             f"The {name} is unseen. Put it in view, and check objects.{name} in the robot file."
             for name in self._robot.objects
@@ -194,8 +198,12 @@ class Guard:
             observation, self._has_driven = replace(observation, reset=True), True
         step = self.driver.drive(scene, observation, command)
         self.reason = step.override
+        if step.override not in ("fence", *self._fence.obstacles):
+            self._free_at = now
         if step.override == BAD_COMMAND:
             self.fault(f"The command {list(command.motors)} is not two finite numbers.")
+        elif now - self._free_at > _LONGEST_TURNING:
+            self.fault("The robot is boxed in: no heading leads away. Give it more room.")
         elif command.finished:
             self.disarm("The run has finished.")
         return step
@@ -218,7 +226,7 @@ class Guard:
             self.latency = verdict.latency
             self._fence.latency = max(self.limits.latency, _LATENCY_MARGIN * verdict.latency)
             self.state, self.reason, self._nudge = "driving", "", None
-            self._driving_from = sample.due
+            self._driving_from = self._free_at = sample.due
 
     def _is_under_way(self) -> bool:
         pace = max(map(abs, self.driver.output)) / self._robot.top_command

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qual_learner.core.errors import InputError
-from qual_learner.core.records import require_positive
+from qual_learner.core.records import require_not_negative, require_positive
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Base:
 
     def __post_init__(self) -> None:
         require_positive(self, "wheel_radius", "track", "max_speed", "max_turn_rate")
-        _refuse_negative(self, "radius")
+        require_not_negative(self, "radius")
 
     def twist(self, left: float, right: float) -> tuple[float, float]:
         """Turn wheel speeds into forward speed (m/s) and turn rate (rad/s)."""
@@ -88,14 +88,8 @@ class GuardLimits:
 
     def __post_init__(self) -> None:
         require_positive(self, "braking", "acceleration", "timeout")
-        _refuse_negative(self, "clearance", "pose_error", "latency")
+        require_not_negative(self, "clearance", "pose_error", "latency")
         if self.fence and not (self.fence[0] < self.fence[2] and self.fence[1] < self.fence[3]):
             raise InputError(
                 f"fence: expected [x_min, y_min, x_max, y_max], found {list(self.fence)}."
             )
-
-
-def _refuse_negative(record: object, *names: str) -> None:
-    for name in names:
-        if (value := getattr(record, name)) < 0:
-            raise InputError(f"{name}: expected 0 or more, found {value}.")

@@ -1,6 +1,7 @@
 """The trial of two machines: a robot and a laptop, each a network namespace, and a link cut."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -18,7 +19,7 @@ from qual_learner.ros.graph import PACKAGE, Graph, Program
 from qual_learner.ros.hardware import DRIVER
 from qual_learner.ros.processes import started
 from qual_learner.ros.rehearsal import Rehearsal, rehearsal
-from qual_learner.ros.trials import Stop, Trial, attempt
+from qual_learner.ros.trials import Stop, Trial, attempt_fairly
 
 _ISOLATED = ("unshare", "--user", "--map-root-user", "--net")
 # Fast DDS would otherwise go round the link, through shared memory.
@@ -32,14 +33,18 @@ def can_cut_link() -> bool:
     return subprocess.run(probe, capture_output=True).returncode == 0
 
 
-def cut_link(robot: str, folder: Path) -> Stop:
+def cut_link(robot: str, folder: Path, deadline: float = math.inf) -> Stop:
     """Run the trial in a child process, whose networks reach nothing else."""
-    script = f"import sys; from {__name__} import _run; _run(*sys.argv[1:])"
-    subprocess.run([*_ISOLATED, sys.executable, "-c", script, robot, folder], check=True, cwd="/")
+    script = f"import sys; from {__name__} import _run; _run(*sys.argv[1:3], float(sys.argv[3]))"
+    subprocess.run(
+        [*_ISOLATED, sys.executable, "-c", script, robot, folder, str(deadline)],
+        check=True,
+        cwd="/",
+    )
     return Stop(**json.loads((folder / "stop.json").read_text()))
 
 
-def _run(robot: str, folder: str) -> None:
+def _run(robot: str, folder: str, deadline: float) -> None:
     with _second_machine() as on_robot, rehearsal(Path(folder), _ENVIRONMENT) as operator:
         programs = Path(get_package_prefix(PACKAGE), "lib", PACKAGE)
         arguments = ("--ros-args", "-r", f"__ns:=/{operator.namespace}", "-p", f"robot:={robot}")
@@ -53,7 +58,7 @@ def _run(robot: str, folder: str) -> None:
             started(Graph(RunSettings(), robot_side, environment={})),
             operator.running(laptop_side),
         ):
-            stop = attempt(operator, Trial("link cut", _cut, "stale"))
+            stop = attempt_fairly(operator, Trial("link cut", _cut, "Poses are stale"), deadline)
             operator.arm()  # the run carries on once the link is back
     Path(folder, "stop.json").write_text(json.dumps(asdict(stop)))
 

@@ -1,5 +1,6 @@
 """What the ROS graph shows to be wrong with a robot's connections, each with its mend."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +14,30 @@ from qual_learner.ros.base_link import type_name
 
 HARMLESS_SKEW = 0.25  # s
 
+_SAME_FINDING = 32  # characters; figures further on may waver
+_FORGOTTEN_AFTER = 15.0  # s
 _IMAGE_TYPES = {False: "sensor_msgs/msg/Image", True: "sensor_msgs/msg/CompressedImage"}
+
+
+class Bulletin:
+    """Logs the findings, without a flood of them when one comes and goes."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._held_at: dict[str, float] = {}
+        self._is_ready_news = True
+
+    def tell(self, problems: list[str], warnings: list[str], now: float) -> None:
+        log = self._node.get_logger()
+        for finding in problems + warnings:
+            key = finding[:_SAME_FINDING]
+            if now - self._held_at.get(key, -math.inf) > _FORGOTTEN_AFTER:
+                log.warning(f"Preflight: {finding}")
+                self._is_ready_news |= finding in problems
+            self._held_at[key] = now if finding in problems else math.inf
+        if self._is_ready_news and not problems:
+            self._is_ready_news, service = False, self._node.resolve_service_name("arm")
+            log.info(f"Ready. To arm: ros2 service call {service} std_srvs/srv/Trigger")
 
 
 def input_topics(robot: Robot) -> dict[str, tuple[str, str]]:

@@ -198,6 +198,14 @@ def test_arming_is_refused_with_the_reason(start, links, named):
     assert rig.guard.state == "disarmed"
 
 
+def test_a_robot_that_is_boxed_in_does_not_spin_for_ever():
+    rig = driving()
+    x, y, _ = rig.base.pose
+    rig.guard.driver.fence.obstacles |= {"one": Pose(x - 0.25, y), "two": Pose(x + 0.25, y)}
+    rig.run(20.0)
+    assert "boxed in" in rig.guard.reason
+
+
 def test_a_wheel_that_reverses_later_cannot_take_the_robot_away():
     rig = driving()
     while rig.steps[-1].override != "fence":

@@ -1,5 +1,7 @@
 """The shipped hardware graph against the stand-in, in real time. Deadlines are the bench's."""
 
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +22,7 @@ from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.ros import topics, trials
 from qual_learner.ros.cut_link import can_cut_link, cut_link
+from qual_learner.ros.graph import Graph, Program
 from qual_learner.ros.hardware import check_hardware
 from qual_learner.ros.processes import started
 from qual_learner.ros.rehearsal import rehearsal
@@ -140,6 +143,20 @@ def test_odometry_alone_gives_wheel_speeds_and_a_neighbour_is_left_alone(operato
         assert max(np.corrcoef(told[:-lag], measured[lag:])[0, 1] for lag in range(1, 20)) > 0.5
 
 
+def test_a_camera_and_a_field_of_a_topic_make_one_scene(operator):
+    speed = {"kind": "reading", "topic": "odom", "type": "nav_msgs/msg/Odometry"}
+    speed["field"] = "twist.twist.linear.x"
+    robot = patient(operator.calibrate("create3"), operator.folder, variables={"speed": speed})
+    seen = []
+    operator.node.create_subscription(
+        topics.OBSERVATION.message_type, "observation", seen.append, 9
+    )
+    with operator.running(operator.graph(settings(robot, operator), with_driver=False)):
+        operator.until(lambda: seen and np.isfinite(seen[-1].sensors).all())
+    whole = next(one for one in seen if np.isfinite(one.sensors).all())
+    assert list(whole.sensors) == pytest.approx([0.62, np.pi - 1.0, 0.0], abs=0.03)
+
+
 def test_preflight_names_each_problem_with_its_mend(operator):
     robot = patient("turtlebot3_burger", operator.folder, guard={"fence": [-1, -1, 1, 1]})
     node = operator.node
@@ -186,6 +203,20 @@ def test_the_robots_own_driver_can_be_restarted_while_the_laptop_runs_on(operato
     trace = trace_of(robot, operator)
     assert (np.diff(trace.segments) >= 0).all()
     assert np.diff(trace.times)[trace.links[:-1]].max() < 0.5
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
+def test_the_launch_file_learns_and_ctrl_c_stops_the_base(operator):
+    robot, steps = patient(MOCAP, operator.folder), count_steps(operator)
+    operator.start_stand_in(robot)
+    arguments = f"robot:={robot}", f"namespace:={operator.namespace}", f"out:={operator.folder}/run"
+    launch = Program("launch", ("ros2", "launch", "qual_learner", "hardware.launch.py", *arguments))
+    with operator.running(Graph(RunSettings(), (launch,))) as processes:
+        keep_armed_until(operator, lambda: len(steps) > 40)
+        processes["launch"].send_signal(signal.SIGINT)
+        operator.until(lambda: operator.ended)
+    assert not operator.commands()[-1].moves
+    assert len(trace_of(robot, operator)) >= 30
 
 
 def test_a_cut_link_stops_the_base(tmp_path):

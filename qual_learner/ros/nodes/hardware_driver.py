@@ -28,7 +28,6 @@ _REPEAT_STOP = 0.1  # s
 _QUIET_AFTER = 2.0  # s disarmed; then a joystick may have the base
 _DISCOVERY = 6.0  # s before a missing topic is worth a message
 _NO_DEADMAN = "The deadman has died. Restart the driver."
-_SAME_FINDING = 32  # characters; figures further on may waver
 
 
 class HardwareDriverNode(GraphNode):
@@ -51,6 +50,7 @@ class HardwareDriverNode(GraphNode):
         self._told = guard.state
         self._findings: list[str] = []
         self._blocked = True
+        self._bulletin = preflight.Bulletin(self)
 
         self._send = self.sender(topics.STEP)
         self.listen(topics.SCENE, self._see)
@@ -177,16 +177,8 @@ class HardwareDriverNode(GraphNode):
         problems = self._problems(now)
         if problems and now - self._began < _DISCOVERY:
             return
-        findings = problems + self._warnings()
-        for finding in findings:
-            if not any(told.startswith(finding[:_SAME_FINDING]) for told in self._findings):
-                self.get_logger().warning(f"Preflight: {finding}")
-        if self._blocked and not problems:
-            service = self.resolve_service_name("arm")
-            self.get_logger().info(
-                f"Ready. To arm: ros2 service call {service} std_srvs/srv/Trigger"
-            )
-        self._findings, self._blocked = findings, bool(problems)
+        self._findings, self._blocked = problems + self._warnings(), bool(problems)
+        self._bulletin.tell(problems, self._warnings(), now)
 
     def _arm(self) -> list[str]:
         if self._guard.armed:
