@@ -6,6 +6,7 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
 from qual_learner.core.errors import InputError
+from qual_learner.core.run_settings import RunSettings
 from qual_learner.ros.gazebo import gazebo_graph, gazebo_robot
 from qual_learner.ros.graph import Graph, simulation_nodes
 from qual_learner.ros.launching import declare_settings, given_settings, is_on, launch_actions
@@ -47,10 +48,13 @@ def start(context: LaunchContext) -> list[Action]:
     gui, rviz, rqt = (is_on(context, name) for name in ("gui", "rviz", "rqt"))
     if gui or rviz or rqt:
         given.setdefault("speed", WATCHABLE_SPEED)
-
-    if arguments["world"] == "gazebo":
-        robot = given.get("robot", "baby")
+    robot = given.setdefault("robot", RunSettings.robot)
+    in_gazebo = arguments["world"] == "gazebo"
+    if in_gazebo:
         given = {"camera": True} | given | {"robot": gazebo_robot(robot)}
+    viewers = viewer_nodes(given["robot"], rviz, rqt) if rviz or rqt else ()
+
+    if in_gazebo:
         settings, _ = prepare_run(given)
         command = settings.launch_line("sim.launch.py", robot=robot, world="gazebo")
         graph = gazebo_graph(replace(settings, command=command), arguments["namespace"], gui)
@@ -62,6 +66,5 @@ def start(context: LaunchContext) -> list[Action]:
 
     if 0 < settings.steps == settings.start:
         raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
-    if rviz or rqt:
-        graph = replace(graph, members=graph.members + viewer_nodes(settings.robot, rviz, rqt))
+    graph = replace(graph, members=graph.members + viewers)
     return [LogInfo(msg=f"The run's files go to {settings.out}."), *launch_actions(graph)]

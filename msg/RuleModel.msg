@@ -8,3 +8,4 @@ Sensing[] sensing
 int64 steps
 float64 step_time
 Relation[] relations
+string[] sentences  # the findings in words, for readers; never read back

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from qual_learner.control.driver import Driver
-from qual_learner.core.logbook import Logbook, Tally
+from qual_learner.core.logbook import Logbook, Tally, previous_fit
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
@@ -110,6 +110,8 @@ class Session:
         self._buffer = TraceBuffer(robot.schema, earlier)
         model = model or Model(robot.schema)
         self._logbook = Logbook(model)
+        previous = previous_fit(model, len(self._buffer))
+        self._rules, self._tree = previous.rules, previous.tree
         self._driver = Driver(robot)
         self.explorer = start_explorer(model, strategy, seed, len(self._buffer))
 
@@ -152,15 +154,15 @@ class Session:
         return step
 
     def _refit(self, rules: bool, tree: bool, on_refit: Callable[[Model], object] | None) -> None:
-        logbook, learners, rows = self._logbook, self._learners, len(self._buffer)
+        learners, rows = self._learners, len(self._buffer)
         fitted = False
-        if rules and learners.rules and logbook.rules.steps != rows:
-            logbook.use_rules(learners.rules(self.trace, logbook.rules))
-            self.explorer.use_rules(logbook.rules)
-            fitted = True
-        if tree and learners.tree and logbook.tree.steps != rows:
-            logbook.use_tree(learners.tree(self.trace, logbook.tree))
-            self.explorer.use_tree(logbook.tree)
-            fitted = True
+        if rules and learners.rules and self._rules.steps != rows:
+            self._rules, fitted = learners.rules(self.trace, self._rules), True
+            self._logbook.use_rules(self._rules)
+            self.explorer.use_rules(self._rules)
+        if tree and learners.tree and self._tree.steps != rows:
+            self._tree, fitted = learners.tree(self.trace, self._tree), True
+            self._logbook.use_tree(self._tree)
+            self.explorer.use_tree(self._tree)
         if fitted and on_refit:
             on_refit(self.model)

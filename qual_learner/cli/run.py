@@ -48,7 +48,8 @@ def main(args: argparse.Namespace) -> int:
     given = {key: value for key, value in vars(args).items() if key in DESCRIPTIONS}
     settings, robot = prepare_simulation({k: v for k, v in given.items() if v is not None})
     folder = Path(settings.out)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    endings = (signal.SIGINT, signal.SIGTERM)
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in endings}
     try:
         if args.graph and not 0 < settings.steps == settings.start:
             if failure := _run_through_graph(settings):
@@ -58,6 +59,9 @@ def main(args: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         print("\nInterrupted. Add --resume to the same command to carry on.", file=sys.stderr)
         raise
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     print(summarise(load_model(folder / MODEL)))
     print(f"\nWrote {MODEL}, {TRACE} and {REPORT} in {folder}.")
     return 0

@@ -43,6 +43,11 @@ class Tally:
         return replace(step, segment=self._least_segment) if self._offset else step
 
 
+def previous_fit(model: Model, rows: int) -> Model:
+    """What the learners carry on from. A model of some other trace is only for the explorer."""
+    return model if max(model.rules.steps, model.tree.steps) <= rows else Model(model.schema)
+
+
 class Logbook:
     """Gathers the learners' results into one model, whatever the order in which they arrive."""
 
@@ -66,6 +71,10 @@ class Logbook:
     def use_tree(self, tree: TreeModel) -> None:
         self.tree = tree
         self._leaves[tree.steps] = sum(not node.children for node in tree.tree.nodes)
+
+    def is_fitted_to(self, rows: int) -> bool:
+        """Whether both learners have reported on this many rows."""
+        return rows in self._rule_sizes and rows in self._leaves
 
     @property
     def model(self) -> Model:

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from qual_learner.core.logbook import Tally
+from qual_learner.core.logbook import Tally, previous_fit
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Step
@@ -47,13 +47,12 @@ class LearnerNode(GraphNode, Generic[Part]):
         earlier = earlier_trace(settings, self.robot)
         self._tally = Tally(settings.steps or None, earlier)
         self._buffer = TraceBuffer(self.robot.schema, earlier)
-        model = starting_model(settings, self.robot) if earlier else Model(self.robot.schema)
+        model = previous_fit(starting_model(settings, self.robot), settings.start)
         self._model: Part = part_of(model)
         self._wanted = False
         self._running: Future[Part] | None = None
         self._began = self._duration = 0.0
         self._failure = ""
-        self._done = self.create_guard_condition(self._collect)
         self._send: Callable[[Part], None] = self.sender(topic)
         self.listen(topics.STEP, self._take)
 
@@ -82,13 +81,14 @@ class LearnerNode(GraphNode, Generic[Part]):
         if self.busy or not self._wanted:
             return
         self.busy, self._wanted, self._began = True, False, time.monotonic()
+        executor: Any = self.executor
         job = (self.settings.strategy, self._buffer.view(), self._model)
         try:
             self._running = self._worker.submit(self._fit, *job)
         except BrokenProcessPool:  # it was killed, perhaps for its memory
             self._worker = self._start_worker()
             self._running = self._worker.submit(self._fit, *job)
-        self._running.add_done_callback(lambda _: self._done.trigger())
+        self._running.add_done_callback(lambda _: executor.create_task(self._collect))
 
     def _collect(self) -> None:
         if self._running is None or not self._running.done():

@@ -58,8 +58,10 @@ class Watch:
         for name in self._peers:
             if name not in self.beats and self._silence[name] > to_start:
                 return f"{name} did not start within {to_start:g} s"
-            if name in self.beats and self._silence[name] > patience:
-                return f"{name} has been silent for {patience:g} s"
+            if name in self.beats:
+                allowed = to_start if self.beats[name].busy else patience
+                if self._silence[name] > allowed:
+                    return f"{name} has been silent for {allowed:g} s"
         beats = [self.beats[name] for name in self._peers if name in self.beats]
         under_way = any(beat.count for beat in beats)
         if self._standstill <= (2 * patience if under_way else to_start) or not beats:

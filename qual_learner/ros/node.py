@@ -24,7 +24,8 @@ from qual_learner.core.records import from_plain
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import DESCRIPTIONS, RunSettings
 from qual_learner.msg import Heartbeat
-from qual_learner.ros.graph import BAD_INPUT
+from qual_learner.ros.burst import serve_burst
+from qual_learner.ros.graph import BAD_INPUT, RECORDER
 from qual_learner.ros.topics import Topic, Value
 from qual_learner.storage.run_robot import robot_of
 
@@ -153,7 +154,7 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
     """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # nohup
             signal.signal(number, lambda number, _: signals.append(number))
     # rclpy's own handler would shut the context down before a last stop command could go out.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -164,9 +165,13 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
         try:
             while node.exit_status is None and not signals:
                 executor.spin_once()
+                if node.settings.lock_step:
+                    serve_burst(node, lambda: node.exit_status is not None)
         finally:
             node.close()
             node.destroy_node()
+        if node.exit_status is None and signals[0] != signal.SIGINT and node.get_name() == RECORDER:
+            return 128 + signals[0]  # its success would be taken for the run's
         return node.exit_status or 0
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)

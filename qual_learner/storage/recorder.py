@@ -68,10 +68,10 @@ class Recorder:
         with self._held:
             if self._writer:
                 self.save()
-                self._bar.close()
-                from qual_learner.report.html import write_report
+        if self._writer:
+            from qual_learner.report.html import write_report
 
-                write_report(self._model, self._folder / REPORT)
+            write_report(self._model, self._folder / REPORT)
 
     def _open_trace(self) -> TraceWriter:
         self._writer = TraceWriter(self._folder / TRACE, self._model.schema, self._earliest)

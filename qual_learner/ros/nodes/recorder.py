@@ -42,6 +42,8 @@ class RecorderNode(GraphNode):
         self.create_timer(HEARTBEAT_PERIOD, self._keep_up)
 
     def close(self) -> None:
+        self.busy = True  # with the report
+        self.beat()
         self._recorder.use_model(self._logbook.model)
         self._recorder.close()
         if self.count:
@@ -70,7 +72,7 @@ class RecorderNode(GraphNode):
             else:
                 logbook.use_tree(part)
             self._is_new = True
-        if self._tally.ended and logbook.rules.steps == logbook.tree.steps == rows:
+        if self._tally.ended and logbook.is_fitted_to(rows):
             self.finish()
 
     def _keep_up(self) -> None:
