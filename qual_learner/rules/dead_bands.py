@@ -83,11 +83,13 @@ def _sums_by_command(command: Floats, *terms: Floats | Bools) -> tuple[Floats, l
 
 
 def _neutral_of_level(command: Floats, values: Floats) -> float:
-    middle = (command.min() + command.max()) / 2
-    if not command.min() <= 0 <= command.max():
-        return float(middle)
+    """Take zero for neutral, unless the commands are all to one side or the middle is flatter."""
+    low, high, margin = command.min(), command.max(), 0.05 * np.ptp(command)
+    middle = float(low + high) / 2
+    if min(abs(low), abs(high)) <= margin:
+        return 0.0
     flatter = _rest_near(command, values, middle)[1] < _rest_near(command, values, 0.0)[1] / 3
-    return float(middle) if flatter and command.min() < -0.05 * np.ptp(command) else 0.0
+    return middle if flatter or low * high > 0 else 0.0
 
 
 def _rest_near(command: Floats, values: Floats, neutral: float) -> tuple[float, float]:

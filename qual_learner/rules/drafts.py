@@ -35,7 +35,6 @@ class Draft:
     trials: Trials
     context: tuple[str, ...] = ()
     history: tuple[Revision, ...] = ()
-    gain: float = 0.0
 
     @classmethod
     def begin(cls, events: Events, spaces: Spaces, claim: Claim) -> "Draft":

@@ -175,14 +175,17 @@ class Drive:
     def has_rest(self) -> bool:
         """Whether there is a neutral command, so that the two sides of it mean something."""
         low, high = self.motor.limits
-        return not self.sensor.level or self._is_banded or low <= 0 <= high
+        margin = 0.05 * self.motor.span
+        return not self.sensor.level or self._is_banded or low - margin <= 0 <= high + margin
 
     @property
     def _is_banded(self) -> bool:
         return len(self.edges) == 2 and self.edges[-1].high < self.edges[1].low
 
     def _claim(self, cause: Condition, side: int) -> Claim:
-        return Claim("causal", cause, self.effect(side), self.response.lag)
+        gain = self.edges[side].gain if side else 0.0
+        lag, fraction = self.response.lag, self.response.fraction
+        return Claim("causal", cause, self.effect(side), lag, fraction=fraction, gain=gain)
 
     def _beyond(self, landmark: Landmark, side: int) -> Claim:
         bound = {"above" if side > 0 else "below": landmark.id}
@@ -208,7 +211,7 @@ class Drive:
         clear = sustained(self.driven(side), half, half, self.events.experience.runs)
         if np.count_nonzero(clear[trials.rows]) >= len(trials) / 8:
             trials = trials[clear[trials.rows]]
-        draft = replace(draft, spaces=spaces, claim=claim, trials=trials, gain=edge.gain)
+        draft = replace(draft, spaces=spaces, claim=claim, trials=trials)
         if landmark is zero:
             return replace(draft, history=()).noting("found", "")
         return draft.noting("landmark", self.motor.name)

@@ -66,7 +66,10 @@ class Spaces:
         space = self[variable]
         for known in sorted(space.landmarks, key=lambda mark: abs(mark.value - (low + high) / 2)):
             least, greatest = space.extent(known)
-            if low - resolution <= greatest and least <= high + resolution:
+            gap = max(least - high, low - greatest)
+            if known.kind == "threshold":  # ranges that only abut are two sensors' own edges
+                gap += min(high - low, known.high - known.low) / 2
+            if gap <= resolution:
                 return self, known
         new = Landmark(f"{variable}#{len(space.landmarks)}", variable, low, high, kind, 0, evidence)
         landmarks = tuple(sorted((*space.landmarks, new), key=lambda landmark: landmark.value))

@@ -133,7 +133,8 @@ def _finish(draft: Draft, ids: dict[str, str]) -> Rule:
         entropy=draft.entropy,
         table=table,
         history=draft.history,
-        gain=draft.gain / (1 if draft.claim.effect.level else draft.events.experience.step_time),
+        gain=draft.claim.gain
+        / (1 if draft.claim.effect.level else draft.events.experience.step_time),
     )
 
 

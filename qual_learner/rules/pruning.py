@@ -34,13 +34,19 @@ def is_sound(draft: Draft) -> bool:
 
 def _cause_matters(draft: Draft) -> bool:
     """Say whether the effect needs the cause, and not just the context."""
-    if not draft.claim.effect.direction or set(draft.context) <= {draft.claim.effect.variable}:
+    claim, experience = draft.claim, draft.events.experience
+    if not claim.effect.direction or claim.cause.variable == claim.effect.variable:
         return True
-    follows, known = draft.events.effect(draft.claim)
+    follows, known = draft.events.effect(claim)
     without = known.copy()
     without[draft.trials.rows] = False
     rows = np.flatnonzero(without)
     rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
+    if claim.cause.direction is None:  # a cause may hold in a row that is no fair trial
+        commands = experience.signals[claim.cause.variable].values[(rows - claim.lag).clip(min=0)]
+        rows = rows[~draft.spaces[claim.cause.variable].holds(claim.cause, commands)]
+    elif not draft.context:
+        return True
     anyway = follows[rows[draft.favourable[draft.cells_of(rows)]]]
     return np.count_nonzero(anyway) / (len(anyway) + 1) < 0.8 * draft.reliability
 

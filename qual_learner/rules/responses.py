@@ -28,7 +28,11 @@ _SWEEP_CORRELATION = 0.85
 
 @dataclass(frozen=True)
 class Response:
-    """More `motor` raises (`sign` 1) or lowers the sensor's rate or `level`, `lag` rows later."""
+    """More `motor` raises (`sign` 1) or lowers the sensor's rate or `level`, `lag` rows later.
+
+    Attributes:
+        fraction: Of a row, by which the lag falls between two rows.
+    """
 
     motor: str
     sensor: str
@@ -36,6 +40,7 @@ class Response:
     lag: int
     level: bool
     correlation: float
+    fraction: float
 
 
 def find_responses(experience: Experience) -> tuple[list[Response], list[Doubt]]:
@@ -110,8 +115,21 @@ class _Pair:
             sign = self._significant_sign(command, target, lag, level)
         if not sign:
             return None
-        lag = self._onset(sign * target, lag)
-        return Response(self.motor.name, self.sensor.name, sign, lag, level, abs(fit))
+        onset = self._onset(sign * target, lag)
+        fraction = self._between_rows(target, lag) if level and onset == lag else 0.0
+        return Response(self.motor.name, self.sensor.name, sign, onset, level, abs(fit), fraction)
+
+    def _between_rows(self, target: Floats, lag: int) -> float:
+        """Find the top of a parabola through the fits at this lag and the two beside it."""
+        if lag < 1 or not self.sensor.noise:
+            return 0.0
+        target = np.where(np.isnan(delayed(self.command.raw, lag + 1, self.runs)), np.nan, target)
+        early, fit, late = (
+            abs(correlation(delayed(self.command.raw, lag + shift, self.runs), target))
+            for shift in (-1, 0, 1)
+        )
+        bend = 2 * fit - early - late
+        return round(float(np.clip((late - early) / (2 * bend), -0.4, 0.4)), 1) if bend > 0 else 0.0
 
     @property
     def _run_length(self) -> float:

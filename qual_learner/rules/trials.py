@@ -29,6 +29,8 @@ class Claim:
 
     Attributes:
         reversed: It replaced its less reliable opposite, which still decides the strata.
+        fraction: Of a step, by which the lag was measured to be longer.
+        gain: The effect's speed, in a step, for each unit of command.
     """
 
     kind: Literal["causal", "functional"]
@@ -36,6 +38,8 @@ class Claim:
     effect: Condition
     lag: int = 0
     reversed: bool = field(default=False, compare=False)
+    fraction: float = field(default=0.0, compare=False)
+    gain: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +135,7 @@ class Events:
             waits = shown[np.searchsorted(shown, rows).clip(max=len(shown) - 1)] - rows
             commanded = self.signal(claim.cause).variable.role == "motor"
             steps = int(np.median(waits)) + commanded if len(rows) else 0
-        return steps * self.experience.step_time
+        return (steps + claim.fraction) * self.experience.step_time
 
     def _is_event(self, claim: Claim) -> bool:
         """Say whether the cause counts only as it becomes true. Reaching a place always does."""
