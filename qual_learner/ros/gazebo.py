@@ -64,12 +64,12 @@ def gazebo_graph(settings: RunSettings, namespace: str = "sim", gui: bool = Fals
         *("-r", f"__ns:=/{namespace.strip('/')}"),
         *("-p", f'config_file:="{path.with_suffix(".bridge.yaml")}"'),
     )
-    members = (
+    members: tuple[NodeSpec | Program, ...] = (
         server,
-        *[window] * gui,
+        *([window] if gui else []),
         Program("ros_gz_bridge", bridge_command, environment),
         NodeSpec("gazebo"),
-        *[NodeSpec("tracker")] * settings.camera,
+        *([NodeSpec("tracker")] if settings.camera else []),
         *learning_nodes(NodeSpec("driver", {"publish_motors": True})),
     )
     return Graph(settings, members, namespace, LOCAL_ONLY)

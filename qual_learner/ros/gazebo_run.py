@@ -4,6 +4,7 @@ Its one argument is a JSON object of run settings.
 """
 
 import json
+import signal
 import sys
 
 from qual_learner.core.errors import InputError
@@ -14,6 +15,8 @@ from qual_learner.running import prepare_run
 
 
 def main(text: str) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores SIGINT
+        signal.signal(number, signal.default_int_handler)
     given = json.loads(text)
     try:
         settings, _ = prepare_run(

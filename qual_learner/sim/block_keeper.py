@@ -47,8 +47,11 @@ class BlockKeeper:
         self._unmoved_for = 0
         self._on_its_way = False
 
-    def watch(self, hand: Point, block: Point) -> tuple[bool, int | None]:
+    def watch(self, hand: Point, block: Point, hands_off: bool = False) -> tuple[bool, int | None]:
         """Look at one step's true positions.
+
+        Args:
+            hands_off: The robot is pursuing a goal, so the block stays as it is.
 
         Returns:
             Whether the block has just been put back, and the index of a place to put it now.
@@ -60,7 +63,7 @@ class BlockKeeper:
             self._on_its_way = moved < _JUMP
             return not self._on_its_way, None
         patience = 2 if block[2] < FALLEN_BELOW else self._settings.patience
-        if not self._settings.resets or self._unmoved_for < patience:
+        if hands_off or not self._settings.resets or self._unmoved_for < patience:
             return False, None
         free = [
             index

@@ -3,6 +3,7 @@
 It takes the same `config_file` parameter, and knows only the types that our worlds bridge.
 """
 
+import os
 import signal
 from pathlib import Path
 
@@ -89,12 +90,13 @@ def bridge(ros_node, gz_node, *, ros_topic_name, gz_topic_name, subscriber_queue
 def main():
     # Gazebo's Python binding can crash while the interpreter shuts down.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
+        signal.signal(number, lambda *_: os._exit(0))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     ros_node, gz_node = rclpy.create_node("ros_gz_bridge"), transport.Node()
     config = Path(ros_node.declare_parameter("config_file", "").value)
     for entry in yaml.safe_load(config.read_bytes()):
         bridge(ros_node, gz_node, **entry)
+    ros_node.create_timer(0.2, lambda: None)  # Python sees a signal only when it wakes
     rclpy.spin(ros_node)
 
 

@@ -39,6 +39,12 @@ def test_the_reset_is_marked_on_the_step_that_shows_it_however_late():
     assert [keeper.watch(HAND, at)[0] for at in (nudged, placed, placed)] == [False, True, False]
 
 
+def test_the_block_is_left_alone_during_a_goal():
+    keeper = keeper_of(BABY, np.random.default_rng(0))
+    assert {keeper.watch(HAND, ON_GROUND, hands_off=True) for _ in range(400)} == {(False, None)}
+    assert keeper.watch(HAND, ON_GROUND)[1] is not None
+
+
 def test_resets_can_be_off():
     keeper = BlockKeeper(BABY, replace(BABY.world.tray, resets=False), np.random.default_rng(0))
     assert set(orders(keeper, [ON_GROUND] * 400)) == {None}

@@ -7,6 +7,7 @@ import math
 from functools import partial
 from pathlib import Path
 
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image
@@ -35,10 +36,13 @@ class GazeboNode(GraphNode):
         self._answered = False
         self._frame = 0  # the frames that Gazebo has been asked for
         self._tick = 0
-        self._is_awaited = False
+        self._is_awaited = self._has_goal = False
         self._latest: dict[str, PoseStamped] = {}
         self._requests = self.create_publisher(Int32, "gazebo/request", 100)
         self.create_subscription(Empty, "gazebo/answer", self._take_answer, 10)
+        self.create_subscription(
+            GoalStatusArray, "reach/_action/status", self._take_goals, topics.LATCHED
+        )
         for name in self.robot.objects:
             take = partial(self._take_pose, name)
             self.create_subscription(PoseStamped, f"gazebo/{name}/pose", take, 10)
@@ -84,6 +88,9 @@ class GazeboNode(GraphNode):
             self.destroy_subscription(self._first_image)
             self._first_image = None
 
+    def _take_goals(self, goals: GoalStatusArray) -> None:
+        self._has_goal = any(g.status == GoalStatus.STATUS_EXECUTING for g in goals.status_list)
+
     def _next_scene(self) -> None:
         self._is_awaited = True
         self._advance()
@@ -106,7 +113,8 @@ class GazeboNode(GraphNode):
     def _observe(self, time: float) -> None:
         reset = False
         if self._keeper:
-            reset, place = self._keeper.watch(*(_point(self._latest[n]) for n in ("hand", "block")))
+            hand, block = _point(self._latest["hand"]), _point(self._latest["block"])
+            reset, place = self._keeper.watch(hand, block, hands_off=self._has_goal)
             if place is not None:
                 self._request(FIRST_PLACE + place)
         truth = {name: (_pose(m), m.pose.position.z) for name, m in self._latest.items()}
