@@ -1,18 +1,19 @@
 """Learning under noise, delay and distraction; and not learning what isn't there."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from qual_learner.bench import baby_criteria as criteria
-from qual_learner.bench import random_worlds
+from qual_learner.bench import ball, random_worlds
 from qual_learner.bench.baby import Outcome, judge, range_targets
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
 from qual_learner.bench.landmark_peer import tree_landmarks
 from qual_learner.bench.learning import Run, count_of, median_steps, spoiled, watch
 from qual_learner.core.robot import Robot
-from qual_learner.rules.learner import learn_rules
-from qual_learner.rules.settings import PAPER
 from qual_learner.session import world_generator
 from qual_learner.sim.idle import IdleSensors
 from qual_learner.sim.world import build_world
@@ -21,12 +22,16 @@ from qual_learner.storage.robot_file import load_robot
 _STEPS, _QUICK_STEPS, _NULL_STEPS = 30_000, 10_000, 3_000
 _RANGE = 4.0  # of the hand, in metres
 _OURS = "active"
+_PEERS_EVERY = 4  # seeds: the peers are slow, and far behind
+
+Item = TypeVar("Item")
 
 
 def run(options: Options) -> Result:
     cases = {
         "hard baby": _hard_baby,
         "noisy baby": _noisy_baby,
+        "noisy ball_arena": ball.measure_noisy,
         "nothing": _nothing_to_learn,
         "random worlds": random_worlds.run,
     }
@@ -34,13 +39,20 @@ def run(options: Options) -> Result:
 
 
 def _with_peers(robot: Robot, ours: Run, seed: int, world: IdleSensors | None) -> dict[str, Run]:
-    """Fit the paper's method and the trees once, to as many steps of babbling."""
-    babbled = watch(robot, seed, len(ours.trace), "paper", world).trace
-    return {
-        _OURS: ours,
-        "the paper's method": Run((learn_rules(babbled, None, PAPER),), babbled),
-        "scikit-learn trees": Run((tree_landmarks(babbled),), babbled),
-    }
+    """Give the paper's method and the trees as many steps of babbling, on some of the seeds."""
+    if seed % _PEERS_EVERY:
+        return {_OURS: ours}
+    paper = watch(robot, seed, len(ours.trace), "paper", world)
+    trees = Run((tree_landmarks(paper.trace),), paper.trace)
+    return {_OURS: ours, "the paper's method": paper, "scikit-learn trees": trees}
+
+
+def _by_method(seeds: Iterable[Mapping[str, Item]]) -> dict[str, list[Item]]:
+    methods = defaultdict(list)
+    for seed in seeds:
+        for name, item in seed.items():
+            methods[name].append(item)
+    return methods
 
 
 def _try_hard(steps: int, seed: int) -> dict[str, Outcome]:
@@ -58,11 +70,11 @@ def _hard_baby(options: Options) -> Result:
     rows = [
         (
             name,
-            count_of([seed[name].learned_at <= steps for seed in seeds]),
-            float(np.median([seed[name].curve[-1][1] for seed in seeds])),
-            float(np.median([seed[name].others for seed in seeds])),
+            count_of([outcome.learned_at <= steps for outcome in outcomes]),
+            float(np.median([outcome.curve[-1][1] for outcome in outcomes])),
+            float(np.median([outcome.others for outcome in outcomes])),
         )
-        for name in seeds[0]
+        for name, outcomes in _by_method(seeds).items()
     ]
     title = f"The baby with 0.5% noise, 4 steps of delay and 20 idle sensors, after {steps:,} steps"
     ours = [seed[_OURS] for seed in seeds]
@@ -92,8 +104,9 @@ def _try_noisy(steps: int, seed: int) -> tuple[dict[str, float], Outcome]:
 def _noisy_baby(options: Options) -> Result:
     steps = _QUICK_STEPS if options.quick else _STEPS
     seeds = options.map(partial(_try_noisy, steps), options.seed_range(20), "noisy baby")
-    found = {name: [times[name] <= steps for times, _ in seeds] for name in seeds[0][0]}
-    median = median_steps([times[_OURS] for times, _ in seeds])
+    methods = _by_method(times for times, _ in seeds)
+    found = {name: [time <= steps for time in times] for name, times in methods.items()}
+    median = median_steps(methods[_OURS])
     measured = f"{count_of(found[_OURS])}, at a median of {median}"
     table = Table(
         f"The baby with 2% noise, after {steps:,} steps",

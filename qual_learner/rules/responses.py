@@ -158,6 +158,12 @@ class _Pair:
 
     def _gives_speed(self, rate_lag: int, level_lag: int) -> bool:
         """Say whether the sensor changes with the command's changes, not with the command."""
+        as_is, as_change = (
+            abs(correlation(delayed(self.command.raw, lag, self.runs), target.raw))
+            for lag, target in ((level_lag, self.level), (rate_lag, self.rate))
+        )
+        if as_is > max(0.95, as_change + 0.1):
+            return True
         memory = np.argmax(self.command.correlations(self.command) < 0.5)
         width = int(max(min(max(memory / 2, self.sensor.window), self._run_length / 4), 1))
         starts, ends = stretches(~np.isnan(self.rate.raw))
