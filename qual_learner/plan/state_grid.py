@@ -9,20 +9,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
-from scipy.spatial.distance import cdist
 
 from qual_learner.core.arrays import Bools, Floats, Ints
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.core.variables import Schema
+from qual_learner.ppade.flow import Flow
 
-_ANGLE_SCALE = 1.0  # radians over which a rate is expected to change
-_RANGE_SCALE = 0.5  # likewise, as a share of what has been seen of any other sensor
-_OWN_SHARE = 0.1  # how much of that change is expected to differ between actions
 _SLOWEST = 30.0  # times the usual stay in a cell
 _LEAST_CHANCE = 0.05
 _MOST_SWEEPS = 1000
-_DETOUR_REACH = 0.3  # of the scales above
+_DETOUR_REACH = 0.3  # of the distance over which rates change
 _DETOUR_CHANCE = 0.3  # for each cell crossed
 
 
@@ -107,12 +103,14 @@ class StateGrid:
         self, model: TreeModel, axes: Sequence[Axis], detours: Sequence[Detour] = ()
     ) -> None:
         self.axes = axes
-        self.actions = sorted({motion.action for motion in model.envisionment.motions})
+        periods = [axis.high - axis.low if axis.wraps else None for axis in axes]
+        flow = Flow(model.envisionment.motions, periods, max(model.tree.windows))
+        self.actions = flow.actions
         shape = [axis.cells for axis in axes]
         indices = np.indices(shape).reshape(len(axes), -1).T
         widths = np.array([axis.width for axis in axes])
         self.centres: Floats = centres_of(axes)
-        self.rates = self._interpolate(model) * model.tree.step
+        self.rates = flow.rates(self.centres) * model.tree.step
 
         crossings = np.abs(self.rates) / widths
         slowest = np.median(crossings.sum(axis=2)) / _SLOWEST or 1e-9
@@ -127,7 +125,7 @@ class StateGrid:
         self._chances = np.concatenate(([1 - chances.sum(axis=0)], chances))
         self._costs = self._stays
         if detours:
-            self._expect(detours)
+            self._expect(detours, flow)
 
     def steps_to(self, targets: Bools, tolerance: float) -> Floats:
         """Shape (actions, cells): the steps to a target, starting with each action.
@@ -160,48 +158,13 @@ class StateGrid:
                 return
             place = place + self.rates[action, cell] * self._stays[action, cell]
 
-    def _expect(self, detours: Sequence[Detour]) -> None:
+    def _expect(self, detours: Sequence[Detour], flow: Flow) -> None:
         """Near where the guard has stepped in, it may do the same again."""
         starts, ends, steps = map(np.array, zip(*detours, strict=True))
-        here, there = (self._features(places, self.centres) for places in (self.centres, starts))
-        distances = cdist(here, there, "sqeuclidean") / _DETOUR_REACH**2
-        nearest = distances.argmin(axis=1)
-        chance = np.broadcast_to(
-            _DETOUR_CHANCE * np.exp(-distances.min(axis=1) / 2), self._stays.shape
-        )
+        nearness = flow.nearness(self.centres, starts) ** (1 / _DETOUR_REACH**2)
+        nearest = nearness.argmax(axis=1)
+        chance = np.broadcast_to(_DETOUR_CHANCE * nearness.max(axis=1), self._stays.shape)
         landing = np.broadcast_to(cell_of(self.axes, ends)[nearest], self._stays.shape)
         self._neighbours = np.concatenate((self._neighbours, [landing]))
         self._chances = np.concatenate((self._chances * (1 - chance), [chance]))
         self._costs = self._stays + chance * steps[nearest]
-
-    def _interpolate(self, model: TreeModel) -> Floats:
-        """Gaussian-process regression, so that one action's motions inform another's."""
-        motions = model.envisionment.motions
-        places = np.array([motion.place for motion in motions])
-        rates = np.array([motion.rates for motion in motions])
-        taken = np.array([self.actions.index(motion.action) for motion in motions])
-        counts = np.array([motion.count for motion in motions])
-
-        known = self._features(places, places)
-        near = np.exp(-cdist(known, known, "sqeuclidean") / 2)
-        covariance = near + (taken[:, None] == taken) * (1 + _OWN_SHARE * near)
-        doubt = 0.01 + 0.1 * (max(model.tree.windows) - 1) / counts
-        weights = solve(covariance + np.diag(doubt), rates, assume_a="pos")
-        near = np.exp(-cdist(self._features(self.centres, places), known, "sqeuclidean") / 2)
-        own = np.stack(
-            [weights * (taken == action)[:, None] for action in range(len(self.actions))]
-        )
-        estimates: Floats = near @ (weights + _OWN_SHARE * own) + own.sum(axis=1, keepdims=True)
-        return estimates
-
-    def _features(self, places: Floats, seen: Floats) -> Floats:
-        """Beyond what was seen, the robot is assumed to move as it did at the edge."""
-        features = []
-        for axis, values, range_ in zip(self.axes, places.T, seen.T, strict=True):
-            if axis.wraps:
-                angles = values * 2 * np.pi / (axis.high - axis.low)
-                features += [np.cos(angles) / _ANGLE_SCALE, np.sin(angles) / _ANGLE_SCALE]
-            else:
-                scale = _RANGE_SCALE * np.ptp(range_) or 1.0
-                features.append(values.clip(range_.min(), range_.max()) / scale)
-        return np.column_stack(features)

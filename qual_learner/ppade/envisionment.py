@@ -7,24 +7,19 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Ints
 from qual_learner.core.tree_model import (
-    MOST_ACTIONS,
     Attribute,
     Envisionment,
     Extent,
-    Motion,
     State,
     Transition,
     Tree,
 )
 from qual_learner.core.variables import Schema
+from qual_learner.ppade.coverage import MOST_AXES, Coverage
 from qual_learner.ppade.lookup import attribute_values
 from qual_learner.ppade.samples import Samples
-
-_MOST_AXES = 3
-_ENOUGH = 2  # independent samples of one action in one cell
-_CELLS = {1: (24, 16), 2: (24, 8), 3: (8, 5)}  # by the number of axes: for an angle, for others
 
 
 def envision(tree: Tree, samples: Samples) -> Envisionment:
@@ -105,71 +100,11 @@ def with_motions(
     envisionment: Envisionment, tree: Tree, samples: Samples, schema: Schema
 ) -> Envisionment:
     """Add each action's mean rates, place by place, if there are only a few actions."""
-    axes, (actions, taken) = _axes(tree, schema), _actions(tree, samples)
-    if not axes or taken is None:
-        return envisionment
-    places = np.column_stack([samples.columns[name] for name in axes])
-    sensors = [tree.sensors.index(name) for name in axes]
-    rates, weights = samples.rates[:, sensors], samples.precisions[:, sensors]
-    known = np.isfinite(places + rates).all(axis=1)
-    if not known.any():
-        return envisionment
-
-    places, rates, weights, taken = (
-        places[known],
-        rates[known],
-        weights[known],
-        taken[known],
+    axes = _axes(tree, schema)
+    coverage = Coverage.of(tree, samples, schema, axes)
+    return (
+        replace(envisionment, axes=axes, motions=coverage.motions()) if coverage else envisionment
     )
-    cells = _cells(taken, places, [schema[name].period for name in axes])
-    _, first, cells, counts = np.unique(
-        cells, return_index=True, return_inverse=True, return_counts=True
-    )
-    means = zip(
-        actions[taken[first]].tolist(),
-        _means(places, weights[:, [0] * len(axes)], cells).tolist(),
-        _means(rates, weights, cells).tolist(),
-        counts.tolist(),
-        strict=True,
-    )
-    motions = (Motion(tuple(a), tuple(place), tuple(rate), n) for a, place, rate, n in means)
-    return replace(envisionment, axes=axes, motions=tuple(motions))
-
-
-def _cells(actions: Ints, places: Floats, periods: list[float | None]) -> Ints:
-    cells = actions
-    for period, column in zip(periods, places.T, strict=True):
-        count = _CELLS[len(periods)][not period]
-        width = (period or np.ptp(column) or 1.0) / count
-        index = column // width % count if period else (column - column.min()) // width
-        cells = cells * count + index.astype(int).clip(max=count - 1)
-    return cells
-
-
-def fair_weights(tree: Tree, samples: Samples, schema: Schema, sensors: list[str]) -> Floats:
-    """Weigh samples so that where the robot lingered counts no more than where it had a look."""
-    taken = _actions(tree, samples)[1]
-    axes = [name for name in sensors if not schema[name].values]
-    if taken is None or not 0 < len(axes) <= _MOST_AXES:
-        return np.ones(len(samples))
-    places = np.nan_to_num(np.column_stack([samples.columns[name] for name in axes]))
-    cells = _cells(taken, places, [schema[name].period for name in axes])
-    weights: Floats = (_ENOUGH * samples.spacings.max() / np.bincount(cells)[cells]).clip(max=1)
-    return weights
-
-
-def _actions(tree: Tree, samples: Samples) -> tuple[Floats, Ints | None]:
-    """The distinct commands, and which each sample had; None if they are more than a few."""
-    commands = np.column_stack([samples.columns[name] for name in tree.motors])
-    taken = np.zeros(len(samples), dtype=np.int64)
-    for column in commands.T:
-        _, levels = np.unique(column, return_inverse=True)
-        _, first, taken = np.unique(
-            taken * len(samples) + levels, return_index=True, return_inverse=True
-        )
-        if len(first) > MOST_ACTIONS:
-            return commands, None
-    return commands[first], taken
 
 
 def _axes(tree: Tree, schema: Schema) -> tuple[str, ...]:
@@ -183,15 +118,7 @@ def _axes(tree: Tree, schema: Schema) -> tuple[str, ...]:
         )
 
     continuous = [name for name in tree.sensors if not schema[name].values]
-    chosen = sorted(continuous, key=importance, reverse=True)[:_MOST_AXES]
+    chosen = sorted(continuous, key=importance, reverse=True)[:MOST_AXES]
     if len(continuous) > 2:
         chosen = [name for name in chosen if any(importance(name))]
     return tuple(name for name in continuous if name in chosen)
-
-
-def _means(values: Floats, weights: Floats, cells: Ints) -> Floats:
-    sums = [
-        np.bincount(cells, v * w) / np.bincount(cells, w)
-        for v, w in zip(values.T, weights.T, strict=True)
-    ]
-    return np.column_stack(sums)

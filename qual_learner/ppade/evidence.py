@@ -1,5 +1,7 @@
 """Tests that keep the tree from explaining chance."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import fdtrc
 
@@ -12,7 +14,7 @@ _FEW_TURNS = 60
 _CLOCKLIKE = 0.93  # rank correlation with time; one step halfway through has 0.87
 
 
-def predictable(votes: Floats, ranks: Ints, spacings: Floats) -> Bools:
+def predictable(votes: Floats, ranks: Ints, spacings: Floats, noise: Sequence[float]) -> Bools:
     """For each sensor: whether it mostly moves in one way, or in ways that an attribute tells.
 
     Args:
@@ -26,7 +28,10 @@ def predictable(votes: Floats, ranks: Ints, spacings: Floats) -> Bools:
         rows = rows[:: max(spacing, len(rows) // max(turns, _FEW_TURNS))]
         own = votes[rows, sensor]
         rising, falling, still = own.sum(axis=0)
-        lopsided = (rising - falling) ** 2 > 25 * (rising + falling) or still > rising + falling
+        lopsided = (rising - falling) ** 2 > 25 * (rising + falling)
+        lopsided |= (
+            still > rising + falling and not noise[sensor]
+        )  # or noise alone would be "still"
         found[sensor] = lopsided or _depends(own, ranks[rows], len(found))
     return found
 

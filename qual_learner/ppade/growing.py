@@ -17,7 +17,9 @@ from qual_learner.core.arrays import Floats, Ints
 _BINS = 256, 4096  # the fewest, for many attributes, and the most
 _MOST_CUTS = 5
 _DEEPEST = 3  # tests of sensors, beneath those of commands
-_LEAF_SHARE = 0.01  # a leaf must set right this share of its command's samples
+_LEAF_SHARE = 0.004  # a leaf must set right this share of all the samples
+_ACTION_SHARE = 0.01  # or, with few actions, this share of its own action's
+_ACTION_COST, _COMMAND_COST = 0.1, 3.0  # holds that a cut of an action, or of a motor, must win
 _COMMAND_SHARE = 0.02
 _ISLAND = 3.0  # leaves' prices
 _NARROW = 0.35  # of an attribute's range
@@ -66,25 +68,25 @@ class Grower:
 
     Args:
         values: Shape (n, attributes), with the `commands` attributes first.
-        weights: Shape (n,): what each sample counts for.
-        holds: Shape (n,). In choosing among commands, each hold counts once.
+        votes: Shape (n, sensors, 3).
+        hold_weights: Shape (n,): with these, each hold of a command counts once.
         least_price: The votes that a leaf must win, however few the samples.
     """
 
     def __init__(
         self,
         values: Floats,
-        ranks: Ints,
         commands: int,
         votes: Floats,
-        weights: Floats,
-        holds: Ints,
+        hold_weights: Floats,
         least_price: float,
     ) -> None:
+        ranks = rank(values)
         self._values, self._ranks, self._commands = values, ranks, commands
-        self._votes, self._least_price = votes * weights[:, None, None], least_price
-        self._weights = weights
-        self._hold_weights = 1 / np.bincount(holds, weights)[holds]
+        self._votes, self._least_price = votes, least_price
+        self._weights = votes.sum(axis=2).max(axis=1)
+        self._hold_weights = hold_weights
+        self._few_actions = ranks[:, :commands].max() <= _MOST_CUTS
         self._bins = int(ranks.max()) + 2  # the first is for the unobserved
         bins = ranks + 1 + self._bins * np.arange(ranks.shape[1])
         starts = np.arange(0, bins.size + 1, ranks.shape[1])
@@ -104,16 +106,16 @@ class Grower:
 
     def _by_commands(self, rows: Ints, untested: list[int]) -> Branch:
         weights = self._hold_weights[rows]
-        share = _LEAF_SHARE * self._weights[rows].sum()
-        # A few actions are always told apart, however seldom one was tried.
-        few = len(np.unique(self._ranks[rows, : self._commands])) <= _MOST_CUTS
-        cost = 0.1 if few else 3.0 + _COMMAND_SHARE * weights @ self._weights[rows]
+        if self._few_actions:  # they are always told apart, however seldom one was tried
+            cost, price = _ACTION_COST, self._least_price
+            price_below = price + _ACTION_SHARE * self._weights[rows].sum()
+        else:
+            cost = _COMMAND_COST + _COMMAND_SHARE * weights @ self._weights[rows]
+            price = price_below = self._least_price + _LEAF_SHARE * self._weights.sum()
         attribute, cuts = self._best_split(rows, weights, untested, cost)
         if not cuts:
-            return self._by_sensors(rows, self._least_price + share, _DEEPEST)
-        branch, shares = self._split(
-            rows, self._least_price + (0 if few else share), attribute, cuts
-        )
+            return self._by_sensors(rows, price_below, _DEEPEST)
+        branch, shares = self._split(rows, price, attribute, cuts)
         others = [other for other in untested if other != attribute]
         branch.children = [self._by_commands(part, others) for part in shares]
         return branch

@@ -51,6 +51,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.holds)
 
+    def contradictions(self, directions: str, rows: Ints) -> int:
+        """Count those of `rows` in which some sensor clearly did other than is claimed."""
+        against = np.array([[d not in ("?", kind) for kind in CLASSES] for d in directions])
+        return int(np.count_nonzero((self.votes[rows][:, against] == 1).any(axis=1)))
+
 
 def excerpt(trace: Trace) -> Trace:
     """Bound the cost of learning, in time and in memory."""

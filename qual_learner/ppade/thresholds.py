@@ -110,12 +110,15 @@ def _border(
 ) -> _Border:
     lower, upper = branch.children[index : index + 2]
     rows = np.append(lower.rows, upper.rows)
+    rows = rows[rows < len(rates)]  # the others are guesses
     rows = rows[values[rows, branch.attribute].argsort(kind="stable")]
     below, above = _classes(lower, rows, values), _classes(upper, rows, values)
     samples, sensors = rows[:, None], np.arange(votes.shape[1])
     leanings = votes[samples, sensors, below] - votes[samples, sensors, above]
     sensor = int((below != above).sum(axis=0).argmax())
-    first, second = (int(np.bincount(side[:, sensor]).argmax()) for side in (below, above))
+    first, second = (
+        int(np.bincount(side[:, sensor], minlength=1).argmax()) for side in (below, above)
+    )
     reverses = first + second == 1  # it rises on one side, and falls on the other
     speeds = np.abs(np.nan_to_num(rates[rows, sensor])) * reverses
     matter = np.abs(leanings.sum(axis=1)) > 1e-9
