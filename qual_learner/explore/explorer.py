@@ -13,7 +13,8 @@ from qual_learner.core.variables import Schema
 from qual_learner.explore import discrete
 from qual_learner.explore.continuous import PAPER_BATCH, ContinuousExplorer
 from qual_learner.explore.continuous import STRATEGIES as CONTINUOUS_STRATEGIES
-from qual_learner.explore.watcher import Fault, RuleWatcher, TreeWatcher, watcher_of
+from qual_learner.explore.tree_watcher import TreeWatcher
+from qual_learner.explore.watcher import Fault, RuleWatcher
 from qual_learner.plan.errand import USUAL_STEPS, Errand, resting
 from qual_learner.plan.goal import parse_goal
 
@@ -115,7 +116,14 @@ class Explorer:
             self._quiet_until = min(steps, _MATURE)
         self._is_settled |= is_loaded and steps >= _MATURE
         if self._is_settled and self._strategy in ("active", GOALS):
-            self._watcher = watcher_of(model)
+            self._start_watching()
+
+    def _start_watching(self) -> None:
+        model = self._model
+        if not self._has_actions:
+            self._watcher = RuleWatcher(model.schema, model.rules)
+        elif model.tree.tree.nodes:
+            self._watcher = TreeWatcher(model.schema, model.tree)
 
     def _experiment(self, observation: Observation) -> Command:
         command = self._method.decide(observation)

@@ -37,7 +37,8 @@ class News:
         self._rules |= rules
         widths = {sensing.variable: sensing.span[1] - sensing.span[0] for sensing in model.sensing}
         for mark in model.landmarks:
-            near, places = _SAME_PLACE * widths.get(mark.variable, 0.0), self._places[mark.variable]
+            near = max(_SAME_PLACE * widths.get(mark.variable, 0.0), (mark.high - mark.low) / 2)
+            places = self._places[mark.variable]
             if mark.kind != "given" and all(abs(mark.value - place) > near for place in places):
                 places.append(mark.value)
                 is_news = True

@@ -7,26 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Step
-from qual_learner.core.tree_model import Tree
 from qual_learner.core.variables import Schema
-from qual_learner.core.wording import Wording
-from qual_learner.explore.discrete import actions_of
-from qual_learner.explore.surprise import Onlooker
 from qual_learner.plan.means import Drive, Means
-from qual_learner.plan.tree_pilot import describe_action
-from qual_learner.ppade.lookup import node_at
 
-_TRUSTED = 0.9  # a less reliable rule or leaf is not watched
+TRUSTED = 0.9  # a less reliable rule or leaf is not watched
 _SIGMAS = 8.0  # of noise, in the motion that must be due before its absence counts
 _LEAST_DUE = 0.01  # of the span
 _SHORTFALL = 0.2  # of the motion due; less is a failure
 _LEAST_STEPS = 4
 _LONGEST_TRIAL = 100
 _FAILURES = 2
-_TREE_FAILURES = 30
 
 
 class Fault(NamedTuple):
@@ -127,7 +119,7 @@ class RuleWatcher:
 
     def __init__(self, schema: Schema, model: RuleModel) -> None:
         self._means = Means(schema, model)
-        trusted = [d for d in self._means.drives.values() if d.rule.reliability >= _TRUSTED]
+        trusted = [d for d in self._means.drives.values() if d.rule.reliability >= TRUSTED]
         self._trials = [_Trial(self._means, drive) for drive in trusted if drive.rule.gain]
         self._recent: deque[Step] = deque(maxlen=2 + max((d.lag for d in trusted), default=0))
 
@@ -155,39 +147,3 @@ class RuleWatcher:
                 rule = means.words.rule(drive.rule)
                 return Fault(f"Broken rule: {rule}. It fails at {command}.", (drive.motor,))
         return None
-
-
-class TreeWatcher:
-    """A leaf is broken when it is contradicted at most of the recent steps that were clear."""
-
-    def __init__(self, schema: Schema, tree: Tree) -> None:
-        self._schema, self._tree = schema, tree
-        self._onlooker = Onlooker(schema, tree)
-        self._recent: deque[Step] = deque(maxlen=self._onlooker.memory)
-        self._evidence: dict[tuple[float, ...], int] = {}
-        self.retests: dict[str, float] = {}
-
-    def watch(self, step: Step) -> Fault | None:
-        self._recent.append(step)
-        if not (outcome := self._onlooker.judge(self._recent)):
-            return None
-        action, tree = self._recent[0].motors, self._tree
-        row = dict(zip(self._schema.names, action + step.observation.sensors, strict=True))
-        if tree.nodes[node_at(tree, row)].purity < _TRUSTED:
-            return None
-        change = 1 if outcome.surprising else -2 if outcome.observed.strip("?") else 0
-        self._evidence[action] = max(self._evidence.get(action, 0) + change, 0)
-        if self._evidence[action] < _TREE_FAILURES:
-            return None
-        expected, seen = (
-            Wording(self._schema).behaviour(tree.sensors, directions)
-            for directions in (outcome.predicted, outcome.observed)
-        )
-        rule = f"with {describe_action(self._schema, action)}, {expected}"
-        return Fault(f"Broken rule: {rule}. Instead, {seen}.", tree.motors)
-
-
-def watcher_of(model: Model) -> RuleWatcher | TreeWatcher | None:
-    if not actions_of(model.schema):
-        return RuleWatcher(model.schema, model.rules)
-    return TreeWatcher(model.schema, model.tree.tree) if model.tree.tree.nodes else None

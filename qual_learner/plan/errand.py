@@ -8,12 +8,12 @@ from qual_learner.core.variables import Schema
 from qual_learner.plan.chaining import Plan
 from qual_learner.plan.goal import Goal, Move, NoWay
 from qual_learner.plan.means import Means
-from qual_learner.plan.routes import Box, Range
+from qual_learner.plan.routes import Box, Range, overlap
 from qual_learner.plan.servo import Servo, rest
 from qual_learner.plan.tree_pilot import TreePilot
 
 USUAL_STEPS = 2000
-_SURE = 1.5  # standard deviations inside the goal, before a noisy reading is believed
+_SURE = 2.0  # standard deviations inside the goal, before a noisy reading is believed
 _BLIND_STEPS = 10  # at the start, to see the goal's sensors in
 
 
@@ -33,6 +33,8 @@ class RulePilot:
     def decide(self, observation: Observation) -> Move:
         place = self._servo.look(observation)
         plan = Plan(self._means, self._goal, place)
+        if not plan.stages:
+            self._look_closer(observation)
         self._stages = tuple(plan.stages) or ("wait for the last commands to act",)
         return Move(self._servo.motors(self._servo.steer(plan.targets, place)), self._stages[0])
 
@@ -42,6 +44,16 @@ class RulePilot:
 
     def record(self, step: Step) -> None:
         self._servo.record(step)
+
+    def _look_closer(self, observation: Observation) -> None:
+        """A relation that should be in range is out of sight, so bring all nearer their middles."""
+        means = self._means
+        readings = zip(means.schema.sensors, observation.sensors, strict=True)
+        unseen = {sensor.name for sensor, value in readings if math.isnan(value)}
+        if unseen.isdisjoint(means.driven) and unseen & means.relations.keys() & self._goal.keys():
+            for name in filter(means.mover_of, means.relations):
+                near = Range(*means.sensing[name].span).shrunk(means.width(name) / 5)
+                self._goal = overlap(self._goal, {name: near}) or self._goal
 
 
 class Errand:
@@ -61,6 +73,7 @@ class Errand:
         self._pilot: RulePilot | TreePilot | None = None
         self._rest = resting(model.schema)
         noise = {sensing.variable: sensing.noise for sensing in model.rules.sensing}
+        noise.update(zip(model.tree.tree.sensors, model.tree.tree.noise, strict=False))
         self._sure = Goal(
             {
                 name: Range(low, high).shrunk(min(_SURE * noise.get(name, 0.0), (high - low) / 4))

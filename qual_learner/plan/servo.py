@@ -14,6 +14,7 @@ _LONGEST_LAG = 50
 _BLINK = 10  # steps for which an unobserved sensor is taken to be where it was
 _LEAST_EFFORT = 0.02
 _TRIM_RATE = 0.15
+_COASTING = 0.4  # of the last step's motion
 
 
 def rest(motor: Variable) -> float:
@@ -89,9 +90,9 @@ class Servo:
         way = target.shrunk(means.clearance(name)).side_of(value)
         if not (drive := means.drives.get((name, way))):
             return 0.0
-        # Aiming well inside, it crosses the near end at speed; it may coast for a step.
+        # Aiming well inside, it crosses the near end at speed; it may coast a little.
         distance = abs(target.shrunk(2 * drive.speed).nearest(value) - value)
-        coasting = max(way * self._motion(name, 0), 0.0)
+        coasting = _COASTING * max(way * self._motion(name, 0), 0.0)
         return way * max(distance - coasting, 0.0) / drive.speed
 
     def _level_effort(self, name: str, target: Range, value: float) -> float:
