@@ -44,7 +44,7 @@ def _lagged_scores(trace: Trace, motors: int, span: int) -> Floats:
     if len(trace) <= 2 * span:
         return scores
     unbroken = trace.runs[2 * span :] == trace.runs[: -2 * span]
-    known = np.isfinite(trace.values[:, :motors]).all(axis=1)
+    known = np.isfinite(trace.values[:, :motors].sum(axis=1))
     unbroken &= known[2 * span :] & known[: -2 * span]
     commands = np.nan_to_num(trace.values[:, :motors] - trace.values[known.argmax(), :motors])
     paths = commands.cumsum(axis=0) - commands

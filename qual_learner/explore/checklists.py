@@ -53,7 +53,7 @@ def draw_up(
     """
     motions = model.envisionment.motions
     places = np.array([motion.place for motion in motions])
-    taken = [actions.index(motion.action) for motion in motions]
+    taken = np.array([actions.index(motion.action) for motion in motions])
 
     def checklist(reason: str, axes: tuple[Axis, ...], asked: Bools | None = None) -> Checklist:
         counts = np.zeros((len(actions), np.prod([axis.cells for axis in axes])), dtype=np.int64)

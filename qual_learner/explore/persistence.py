@@ -31,7 +31,7 @@ class Persistence:
         steps = self._uses.total()
         lead = self.frequencies[self._class] - min(self.frequencies.values(), default=0)
         if steps < RANDOM_STEPS:
-            self._action = self._actions[self._rng.integers(len(self._actions))]
+            self._action = self._actions[int(self._rng.integers(len(self._actions)))]
             return Move(self._action, "random: there is no model yet")
         if steps == RANDOM_STEPS or lead > THRESHOLD:
             self._action = min(self._actions, key=self._uses.__getitem__)

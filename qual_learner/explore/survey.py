@@ -182,7 +182,7 @@ class Survey:
         lows, highs = np.array([(axis.low, axis.high) for axis in self._region]).T
         inside = ((grid.centres >= lows) & (grid.centres <= highs)).all(axis=1)
         cells = cell_of(checklist.axes, grid.centres)
-        targets = checklist.wanted(self._dose).any(axis=0)[cells] & inside
+        targets = checklist.wanted(self._dose)[:, cells].any(axis=0) & inside
         steps = grid.steps_to(targets, _TOLERANCE)
         expected = steps[:, cell_of(grid.axes, place)].min()
         if np.isinf(expected):

@@ -49,4 +49,6 @@ def path_signs(directions: str, commands: Floats) -> str:
     speeds = np.sign(commands).mean(axis=0)
     speeds[np.abs(speeds) < _ONE_SIGN] = np.nan
     signs = proportionality(np.array([DIRECTIONS[d] for d in directions])[:, None], speeds)
-    return "".join({1: "+", -1: "-", 0: "0"}.get(sign, "?") for sign in signs.ravel().tolist())
+    return "".join(
+        {1.0: "+", -1.0: "-", 0.0: "0"}.get(sign, "?") for sign in signs.ravel().tolist()
+    )

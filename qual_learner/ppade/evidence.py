@@ -24,7 +24,7 @@ def predictable(votes: Floats, ranks: Ints, spacings: Floats, noise: Sequence[fl
     for sensor, spacing in enumerate(np.ceil(spacings).astype(int)):
         rows = np.flatnonzero(votes[:, sensor].any(axis=1))
         # A sensor that wanders slowly gives one piece of evidence for each time that it turns.
-        turns = np.count_nonzero(np.diff(votes[rows, sensor].argmax(axis=1)))
+        turns = int(np.count_nonzero(np.diff(votes[rows, sensor].argmax(axis=1))))
         rows = rows[:: max(spacing, len(rows) // max(turns, _FEW_TURNS))]
         own = votes[rows, sensor]
         rising, falling, still = own.sum(axis=0)
@@ -44,7 +44,7 @@ def commands_matter(votes: Floats, ranks: Ints, holds: Ints) -> bool:
     starts = np.flatnonzero(np.diff(holds, prepend=-1))
     sums = np.add.reduceat(votes, starts)
     means = sums / np.diff(starts, append=len(holds))[:, None, None]
-    seen = means.any(axis=2)
+    seen = means.sum(axis=2) > 0
     return any(
         _depends(means[rows, sensor], ranks[starts[rows]], votes.shape[1])
         for sensor, rows in enumerate(seen.T)

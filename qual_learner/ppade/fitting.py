@@ -39,7 +39,7 @@ def fit_nodes(
     ranks = rank(_attribute_values(attributes, columns))
     if settings.sceptical:
         votes = votes * predictable(votes, ranks, samples.spacings, tree.noise)[:, None]
-    voting = votes.any(axis=(0, 2))
+    voting = votes.sum(axis=(0, 2)) > 0
     least_price = _LEAST_PRICE * samples.spacings[voting].max(initial=1)
     least_votes = samples.spacings / 2
 

@@ -199,7 +199,8 @@ def _cut(tally: Floats, cost: float) -> tuple[float, list[int]]:
         return float(gains[best]), start, start + 1 + best, end
 
     offers = [best_between(0, len(tally))]
-    cuts, totals = [], [0.0]
+    cuts: list[int] = []
+    totals = [0.0]
     while len(cuts) < _MOST_CUTS and (offer := max(offers))[0] > cost / 4:
         gain, start, cut, end = offer
         offers.remove(offer)
