@@ -5,7 +5,7 @@ from collections import defaultdict
 from qual_learner.core.rule_model import RuleModel
 
 LONGEST_RUN = 50_000  # steps
-_LEAST_QUIET = 2000  # steps
+_LEAST_QUIET = 4500  # steps
 _QUIET_SHARE = 0.6  # of the steps up to the last news
 _SAME_PLACE = 0.005  # of the variable's span
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.rule_model import Rule, RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.variables import Schema
 from qual_learner.plan.means import Drive, Means
 
 TRUSTED = 0.9  # a less reliable rule or leaf is not watched
+_CERTAIN = 0.99
 _SIGMAS = 8.0  # of noise, in the motion that must be due before its absence counts
 _LEAST_DUE = 0.01  # of the span
 _SHORTFALL = 0.2  # of the motion due; less is a failure
@@ -114,12 +115,25 @@ class _Trial:
         return bool(half and quickening < _SHORTFALL * self.drive.speed * sum(self._efforts))
 
 
+def _is_sole_cause(rule: Rule, model: RuleModel) -> bool:
+    """Where something else moves the sensor too, as gravity does, a failure proves nothing."""
+    stills = (
+        other.reliability
+        for other in model.rules
+        if other.cause.variable == rule.cause.variable
+        and (other.effect.variable, other.effect.direction) == (rule.effect.variable, 0)
+    )
+    if rule.effect.level or max(stills, default=0.0) >= TRUSTED:
+        return rule.reliability >= TRUSTED
+    return rule.reliability >= _CERTAIN and set(rule.context) <= {rule.effect.variable}
+
+
 class RuleWatcher:
     """A motor's rule is broken when it fails twice, with no success at as low a command between."""
 
     def __init__(self, schema: Schema, model: RuleModel) -> None:
         self._means = Means(schema, model)
-        trusted = [d for d in self._means.drives.values() if d.rule.reliability >= TRUSTED]
+        trusted = [d for d in self._means.drives.values() if _is_sole_cause(d.rule, model)]
         self._trials = [_Trial(self._means, drive) for drive in trusted if drive.rule.gain]
         self._recent: deque[Step] = deque(maxlen=2 + max((d.lag for d in trusted), default=0))
 

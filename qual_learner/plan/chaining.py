@@ -80,7 +80,7 @@ class Plan:
             raise NoWay(self._no_rule(name, way))
         for need, extent in drive.needs.items() if drive else ():
             self._want(need, self._inside(need, extent), (*chain, name))
-        if way:
+        if way or (self.targets.get(name, ANYWHERE) & wanted).is_empty:
             reason = f": {means.words.rule(drive.rule)}" if drive else ""
             self.stages.append(f"get {self._say(name, wanted)}{reason}")
         self._claim(name, wanted)
@@ -145,7 +145,9 @@ class Plan:
         behind = heading * (self._place[mover] - face) < means.width(push.contact) / 8
         lined_up = behind and self._holds(lanes)
         if not lined_up:
-            where = " and ".join(self._say(*item) for item in (lanes | {mover: before}).items())
+            stance = {other: lanes[other] & means.travel(other) for other in lanes}
+            stance[mover] = before
+            where = " and ".join(self._say(*item) for item in stance.items())
             self.stages.append(f"line up to push {name}, with {where}")
         self.stages.append(f"push until {self._say(name, wanted)}: {means.words.rule(push.rule)}")
         if self._pushing:

@@ -55,7 +55,7 @@ def test_the_active_strategy_stops_once_the_baby_is_learned(learned):
 def test_it_stops_where_there_is_nothing_to_learn():
     rng = world_generator(0)
     world = IdleSensors(build_world(BABY, rng), 3, rng, connected=False)
-    assert len(watch(world.fitted_to(BABY), 0, None, world=world).trace) < 3000
+    assert len(watch(world.fitted_to(BABY), 0, None, world=world).trace) < 5000
 
 
 def test_with_a_model_the_goals_strategy_rests(learned):
@@ -76,12 +76,12 @@ def test_a_healthy_robot_raises_no_alarm():
 def test_a_broken_rule_is_named_and_then_replaced(fault, forces):
     world, steps = BrokenWorld(build_world(BABY, world_generator(0))), []
     session = Session(BABY, world, "goals", 0, RULES_ONLY)
-    session.run(10_000)
+    session.run(12_000)
     world.breakage = FAULTS[fault][1]
     errand = session.explorer.pursue(
         "0.3<h_x<0.31" if world.observe().poses["hand"].x < 0 else "-0.31<h_x<-0.3"
     )
-    rules = session.run(12_500, steps.append).rules
+    rules = session.run(14_500, steps.append).rules
     assert errand.verdict.startswith("Broken rule: h_x")
     assert "when u_x is" in steps[100].command.alarm
     found = {
