@@ -54,7 +54,7 @@ class Guard:
         self._waiting: dict[int, tuple[Scene, Observation, float]] = {}
         self._newest_tick = -1
         self._has_driven = False
-        self._scene_due = self._answered_due = self._scene_came = -math.inf
+        self._scene_due = self._answered_due = self._scene_came = self._armed_at = -math.inf
         self._driving_from = self._free_at = math.inf
         self._nudge: Generator[Motors, nudge.Sample, nudge.Verdict] | None = None
         self._heading_checked = self._checking_heading = False
@@ -114,6 +114,7 @@ class Guard:
         self._checking_heading = not self._within(nudge.DRIVE)
         self._nudge = nudge.nudge(self._robot, self.base, self._checking_heading)
         next(self._nudge)
+        self._armed_at = now
         self.state, self.reason = "nudging", "Checking the wheels, the marker and the latency."
         return []
 
@@ -138,6 +139,9 @@ class Guard:
         """Keep the deadlines. Call this often."""
         timeout = self.limits.timeout
         if not self.armed or now - self._answered_due <= timeout:
+            return
+        # Answering the service can hold the driver up, and a nudge begins by standing still.
+        if now - self._armed_at < nudge.LOOK:
             return
         if self._waiting and now - self._scene_due < timeout - self._robot.step / 2:
             self.fault(f"Commands are stale: the newest answers a scene over {timeout:g} s old.")

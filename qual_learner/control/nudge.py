@@ -21,9 +21,9 @@ from qual_learner.core.steps import Pose
 TURN = 0.6  # rad
 DRIVE = 0.12  # m
 PACE = 0.7  # of the top wheel speed
+LOOK = 0.25  # s for which a standing pose is averaged, before and after each move
 LONGEST_LATENCY = 0.6  # s
 
-_LOOK = 0.25  # s for which a standing pose is averaged
 _MOST_ASKEW = math.radians(8)
 _MOST_OFF_CENTRE = 0.06  # m
 _TURN_GAINS = 0.5, 1.5
@@ -61,6 +61,10 @@ def nudge(robot: Robot, base: Base, drive_too: bool) -> Generator[Motors, Sample
     """Yield wheel speeds, and be sent a sample in answer to each."""
     pace = PACE * robot.top_command
     spin, roll = pace / base.excess(-pace, pace), pace / base.excess(pace, pace)
+    sample = yield 0.0, 0.0
+    at_rest = sample.now + LONGEST_LATENCY  # it may have been stopped only just now
+    while sample.due < at_rest:
+        sample = yield 0.0, 0.0
     turn = yield from _move(base, (-spin, spin), TURN)
     problem = _judge_turn(base, turn)
     if drive_too and not problem:
@@ -77,13 +81,13 @@ def _move(base: Base, wheels: Motors, amount: float) -> Generator[Motors, Sample
         commanded.append(commanded[-1] + base.twist(*sample.wheels)[axis] * elapsed)
         samples.append(sample)
 
-    while samples[-1].now < samples[0].now + _LOOK:
+    while samples[-1].now < samples[0].now + LOOK:
         note((yield rest))
     before = len(samples)
     while commanded[-1] < amount:
         note((yield wheels))
     settled = samples[-1].now + LONGEST_LATENCY
-    while samples[-1].due < settled + _LOOK:
+    while samples[-1].due < settled + LOOK:
         note((yield rest))
 
     due, now = np.array([sample[:2] for sample in samples]).T

@@ -146,6 +146,12 @@ class Rehearsal:
         )
         self._call(SetParameters, "stand_in/set_parameters", request)
 
+    def try_arming(self) -> None:
+        """Ask once, and carry the robot to open floor if that is what the guard wants."""
+        if "too near" in self.call("arm").message:
+            self.set_stand_in("fault", "home")
+        self.wait(0.5)
+
     def arm(self) -> None:
         """Arm and see the nudge through, trying again after a stall of the machine."""
 
@@ -153,8 +159,7 @@ class Rehearsal:
             if self.ended:
                 raise RuntimeError(f"{self.ended} has ended, and the run with it.")
             if self.state in ("disarmed", "fault"):
-                self.call("arm")
-                self.wait(0.5)
+                self.try_arming()
             return self.state == "driving"
 
         self.until(is_driving)

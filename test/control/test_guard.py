@@ -112,6 +112,23 @@ def test_a_burst_of_late_commands_is_dropped_and_arming_again_begins_a_segment()
     assert rig.steps[-1].segment > segment
 
 
+@pytest.mark.parametrize(("held_for", "state"), [(0.18, "driving"), (0.5, "fault")])
+def test_a_hiccup_on_arming_is_borne_only_while_the_robot_stands(held_for, state):
+    rig = make_rig()
+    rig.links.commands_held_until = rig.now + held_for + 0.03
+    rig.arm()
+    assert rig.guard.state == state
+    assert (len(rig.sent) > 1) == (state == "driving")
+
+
+def test_arming_a_robot_that_is_still_rolling_blames_nothing():
+    rig = make_rig(flaws=Flaws(latency=0.3, acceleration=0.5))
+    assert rig.arm() == []
+    rig.run(1.0)
+    rig.guard.disarm("")
+    assert rig.arm() == []
+
+
 def test_a_delay_that_creeps_up_is_not_mistaken_for_skew():
     rig = driving()
     while rig.guard.armed and rig.links.camera_latency < 1.0:

@@ -57,8 +57,7 @@ def trace_of(robot, operator):
 def keep_armed_until(operator, condition):
     def holds():
         if operator.state == "fault":
-            operator.call("arm")
-            operator.wait(0.5)
+            operator.try_arming()
         return condition()
 
     operator.arm()
