@@ -12,7 +12,9 @@ from qual_learner.core.world import TraySettings
 Point = tuple[float, float, float]
 
 FALLEN_BELOW = -0.2  # metres; a model's origin is on the surface that it stands on
-_PLACES = 40  # each costs Gazebo a thread
+# Each is a subscriber in Gazebo. n of them send n²/2 discovery datagrams at once, and what
+# overflows a socket's buffer, of about 250, is never sent again.
+_PLACES = 16
 _STILL = 1e-3  # metres in a step
 _JUMP = 0.5  # more than a push moves it in a step
 _ELBOW_ROOM = 0.25  # the hand moves on while the block is on its way

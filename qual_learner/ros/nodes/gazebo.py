@@ -24,6 +24,7 @@ from qual_learner.sim.gazebo_sdf import ADVANCE, ADVANCES_PER_STEP, FIRST_PLACE,
 from qual_learner.storage.pose_log import POSES, PoseLog
 
 _WARM_UP_PERIOD = 0.25  # seconds
+_USUAL_WARM_UP = 30.0
 
 
 class GazeboNode(GraphNode):
@@ -69,12 +70,21 @@ class GazeboNode(GraphNode):
     def _warm_up(self) -> None:
         """Wait until requests get through, then run until poses and images come back."""
         if not self._answered:
+            silent = ["gazebo/answer"]
             self._request(HELLO)
-        elif self._first_image or len(self._latest) < len(self.robot.objects):
-            self._advance()
         else:
-            self._warming_up.cancel()
-            self.beat()
+            silent = [f"gazebo/{n}/pose" for n in self.robot.objects if n not in self._latest]
+            silent += [self._first_image.topic] if self._first_image else []
+            if not silent:
+                self._warming_up.cancel()
+                self.beat()
+                return
+            self._advance()
+        self.get_logger().warning(
+            f"Nothing has come from Gazebo on {', '.join(silent)}. Check the world's bridge file.",
+            skip_first=True,
+            throttle_duration_sec=_USUAL_WARM_UP,
+        )
 
     def _take_answer(self, _: Empty) -> None:
         if not self._answered:
