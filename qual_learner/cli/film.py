@@ -5,18 +5,19 @@ from pathlib import Path
 
 from qual_learner.core.errors import InputError
 
-_CLIPS, _FRAMES_IN_CLIP, _SPEED = 6, 20, 2  # the speed is in times real time
+_CLIPS, _FRAMES_IN_CLIP, _SPEED = 5, 16, 2  # the speed is in times real time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("robot", metavar="ROBOT", help="a built-in world's name, or its YAML file")
-    parser.add_argument("--steps", type=int, default=4000, metavar="N", help="default: 4000")
+    parser.add_argument("--steps", type=int, default=3000, metavar="N", help="default: 3000")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.gif")
 
 
 def main(args: argparse.Namespace) -> int:
     """Film clips of a run, closer together early on, when the model changes fastest."""
+    from PIL.Image import Image
     from tqdm import tqdm
 
     from qual_learner.core.run_settings import RunSettings
@@ -36,7 +37,8 @@ def main(args: argparse.Namespace) -> int:
     last_start = max(0, args.steps - stride * _FRAMES_IN_CLIP)
     starts = (round(last_start * (clip / (_CLIPS - 1)) ** 1.5) for clip in range(_CLIPS))
     filmed = {start + 1 + stride * frame for start in starts for frame in range(_FRAMES_IN_CLIP)}
-    activity, frames = Activity(), []
+    activity = Activity()
+    frames: list[Image] = []
 
     def take(step: Step) -> None:
         activity.add_scene(session.scene)

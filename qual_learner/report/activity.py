@@ -37,11 +37,13 @@ class Activity:
             self._surprising_ticks.append(step.observation.tick)
 
     def trails(self, name: str, longest_hop: float) -> list[list[Pose]]:
-        """An object's recent path, broken wherever it was unseen or jumped."""
+        """An object's recent path since the last reset, broken wherever it was unseen or jumped."""
         trails: list[list[Pose]] = []
         last = None
         for scene in self.scenes:
             pose = scene.poses.get(name)
+            if scene.reset:
+                trails, last = [], None
             if pose and last and abs(pose.x - last.x) + abs(pose.y - last.y) <= longest_hop:
                 if pose[:2] != last[:2]:
                     trails[-1].append(pose)
@@ -61,12 +63,16 @@ class Activity:
         names = model.schema.names
         return dict(zip(names, row, strict=True)) if len(row) == len(names) else {}
 
+    def covered(self, model: Model) -> dict[str, float]:
+        """The latest values, unless the guard is steering, of which the model knows nothing."""
+        return {} if self.step and self.step.override else self.values(model)
+
     def leaf(self, model: Model) -> int | None:
-        values, tree = self.values(model), model.tree.tree
+        values, tree = self.covered(model), model.tree.tree
         return node_at(tree, values) if values and tree.nodes else None
 
     def state(self, model: Model) -> int | None:
-        values = self.values(model)
+        values = self.covered(model)
         return state_at(model.tree.envisionment, values) if values else None
 
     def caption(self, model: Model, width: int = 200) -> list[str]:

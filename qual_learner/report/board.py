@@ -25,8 +25,8 @@ from qual_learner.report.shapes import (
 from qual_learner.report.tree_layout import envisionment_diagram, tree_diagram
 
 _TREE_LEFT, _STATES_LEFT, _TOP = SIDE + 30, SIDE + 440, 24.0
-_TEXT_TOP, _TEXT_SIZE, _ROW = SIDE + 16, 11.0, 13.0
-_FINDING_ROWS, _FINDING_COLUMNS, _CAPTION_COLUMNS = 18, 120, 66
+_TEXT_TOP, _TEXT_SIZE, _ROW = SIDE + 30, 11.0, 13.0
+_FINDING_ROWS, _FINDING_COLUMNS, _CAPTION_COLUMNS = 17, 120, 66
 
 
 @dataclass(frozen=True)

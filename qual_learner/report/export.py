@@ -42,7 +42,7 @@ _DOT = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"})
 
 def export(model: Model, folder: Path) -> list[Path]:
     """Write each part of the model that is not empty, and return the paths."""
-    files = {}
+    files: dict[str, bytes] = {}
     diagrams = {
         "strata": strata_diagram(model),
         "tree": tree_diagram(model),

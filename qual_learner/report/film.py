@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 from textwrap import fill, shorten
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -56,7 +57,7 @@ def write_film(frames: Sequence[Image.Image], path: Path) -> None:
 
     One palette for all frames lets a GIF hold only what changes between them.
     """
-    sample = Image.fromarray(np.vstack([*frames[:: len(frames) // 4 + 1], frames[-1]]))
+    sample = Image.fromarray(np.vstack([np.asarray(each) for each in frames[::-30]]))
     colours = sample.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
     *rest, first = (frame.quantize(palette=colours, dither=Image.Dither.NONE) for frame in frames)
     times = [1000 * _LAST_FRAME_TIME] + [1000 * FRAME_TIME] * len(rest)
@@ -76,7 +77,11 @@ def _draw_layers(axes: Axes, layers: Layers, frame: Frame) -> None:
                 axes.plot(xs, ys, color=shape.colour, lw=shape.width, zorder=level)
             else:
                 side = "center" if shape.centred else "left"
-                look = {"color": shape.colour, "size": shape.size + 1, "zorder": len(layers)}
+                look: dict[str, Any] = {
+                    "color": shape.colour,
+                    "size": shape.size + 1,
+                    "zorder": len(layers),
+                }
                 axes.text(*shape.place, shape.text, ha=side, va="center", clip_on=True, **look)
 
 

@@ -32,11 +32,12 @@ def behaviour_colours(model: TreeModel) -> dict[str, str]:
     Classes that differ only in what stays still look alike. With two sensors, the four ways
     in which both can move keep their colours as the tree grows.
     """
-    parts = (*(node for node in model.tree.nodes if not node.children), *model.envisionment.states)
-    moves = {
-        part.behaviour.directions: part.behaviour.directions.replace("0", "?")
-        for part in (*parts, *model.tree.nodes)
-    }
+    behaviours = (
+        *(node.behaviour for node in model.tree.nodes if not node.children),
+        *(state.behaviour for state in model.envisionment.states),
+        *(node.behaviour for node in model.tree.nodes),
+    )
+    moves = {each.directions: each.directions.replace("0", "?") for each in behaviours}
     fixed = ("--", "-+", "+-", "++") if len(model.tree.sensors) == 2 else ()
     ranked = dict.fromkeys((*fixed, *(move for move in moves.values() if move.strip("?"))))
     colours = dict(zip(ranked, CATEGORIES, strict=False))

@@ -57,6 +57,8 @@ class Frame:
     def of(robot: Robot | None) -> "Frame":
         """Take in the fence, or else what the camera sees."""
         guard, camera = (robot.guard, robot.camera) if robot else (None, None)
+        xs: tuple[float, ...]
+        ys: tuple[float, ...]
         if guard and guard.fence:
             xs, ys = guard.fence[::2], guard.fence[1::2]
         elif camera and camera.calibration:

@@ -31,7 +31,7 @@ from qual_learner.report.shapes import (
 )
 from qual_learner.report.tree_layout import movements
 
-_SECTOR_RADIUS = 80.0  # points
+_SECTOR_RADIUS = 64.0  # points
 _SMALLEST_RADIUS = 5.0
 _NARROWEST_LABELLED = math.radians(35)
 
@@ -98,8 +98,9 @@ def _object(robot: Robot, name: str, pose: Pose, frame: Frame) -> Iterator[Shape
     if is_square:
         yield Area(arc(centre, 2.5 * frame.point), colour)
     if thing.colour:
-        inside = radius > 20 * frame.point
-        yield Text((pose.x, pose.y - (radius / 2 if inside else radius + 8 * frame.point)), name)
+        is_roomy = radius > 20 * frame.point  # off centre, where no wall runs through the name
+        across, down = (radius / 2, 0.7 * radius) if is_roomy else (0, radius + 8 * frame.point)
+        yield Text((pose.x + across, pose.y - down), name)
 
 
 def _landmark(
@@ -120,7 +121,8 @@ def _landmark(
         elif sensor.kind == "gap":
             touching = (robot.objects[sensor.of].size + robot.objects[sensor.from_].size) / 2
             yield outline(square(centre, touching + value), GREEN)
-            yield Text((origin.x, origin.y + touching + value + 7 * frame.point), text, GREEN)
+            left, bottom = square(centre, touching + value - 7 * frame.point)[0]
+            yield Text((left, bottom), text, GREEN, centred=False)
         elif sensor.kind == "distance":
             yield Line(arc(centre, value), GREEN)
             yield Text((origin.x, origin.y + value + 7 * frame.point), text)
@@ -153,9 +155,9 @@ def _sectors(
 ) -> Iterator[Shape]:
     """Around the robot: what the tree expects of this command, were the object at each bearing."""
     tree, colours = model.tree.tree, palette.behaviour_colours(model.tree)
-    values = activity.values(model) or typical_values(model)
+    values = activity.covered(model) if activity.step else _typical_values(model)
     for name, sensor in robot.variables.items():
-        if sensor.kind != "bearing" or sensor.from_ not in poses or not tree.nodes:
+        if sensor.kind != "bearing" or sensor.from_ not in poses or not (tree.nodes and values):
             continue
         origin, radius = poses[sensor.from_], _SECTOR_RADIUS * frame.point
         tests = (node for node in tree.nodes if node.attribute == Attribute(name))
@@ -180,7 +182,7 @@ def _sectors(
                 yield Text(place, movements(tree.sensors, directions)[0], size=8)
 
 
-def typical_values(model: Model) -> dict[str, float]:
+def _typical_values(model: Model) -> dict[str, float]:
     """The middle action and the middle of each range, for when no robot is running."""
     values = dict.fromkeys(model.schema.names, 0.0)
     values |= {each.variable: sum(each.span) / 2 for each in model.rules.sensing}

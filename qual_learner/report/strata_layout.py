@@ -48,7 +48,8 @@ def strata_diagram(model: Model) -> Diagram:
     forward = (route for (a, b), route in routes.items() if column_of[a] < column_of[b])
     heights = _untangle(columns, nx.Graph(hop for route in forward for hop in pairwise(route)))
 
-    notes, boxes, spans = [], {}, []
+    boxes: dict[str, Box] = {}
+    notes, spans = [], []
     left, motors = 6.0, {motor.name for motor in model.schema.motors}
     for i, names in enumerate(strata):
         heading = f"S{i}: motors" if motors.issuperset(names) else f"S{i}"
@@ -67,8 +68,8 @@ def strata_diagram(model: Model) -> Diagram:
         if start == end:
             points = _loop(source, target, spans[start][1])
         else:
-            route = [heights[place] for place in routes[cause, effect]]
-            points = _flow(source, target, route, spans[start : end + 1])
+            levels = [heights[place] for place in routes[cause, effect]]
+            points = _flow(source, target, levels, spans[start : end + 1])
         edges.append(_edge(source, target, points, rules))
     return Diagram(tuple(boxes.values()), tuple(edges), tuple(notes))
 

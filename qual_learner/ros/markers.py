@@ -16,7 +16,7 @@ from qual_learner.ros.viewers import FIXED_FRAME
 
 _LAYER_HEIGHT = 2.0  # points
 _GLYPH_HEIGHT, _SPACE_WIDTH, _NARROWING = 1.15, 0.55, 0.86  # of RViz's Liberation Sans
-_ASCII = str.maketrans({"°": " deg", "↑": "+", "↓": "-", "−": "-", "×": "x", "→": "->", "±": "+/-"})
+_ASCII = str.maketrans({"°": "deg", "↑": "+", "↓": "-", "−": "-", "×": "x", "→": "->", "±": "+/-"})
 
 Markers = dict[str, list[Marker]]
 
@@ -91,6 +91,8 @@ def _layer(shapes: list[Shape], frame: Frame, height: float) -> Iterator[Marker]
 def _text(shape: Text, frame: Frame) -> Marker:
     text, em = _ascii(shape.text), shape.size * frame.point
     # RViz always centres text, and makes a space two metres wide unless scale.x says otherwise.
+    if "\n" not in text:  # spelt out, it must still fit the box that was made for it
+        em *= min(1.0, text_width(shape.text) / (_NARROWING * text_width(text)))
     width = max(map(text_width, text.split("\n"))) / FONT_SIZE * em * _NARROWING
     shift = 0.0 if shape.centred else width / 2
     scale = Vector3(x=_SPACE_WIDTH * em, z=_GLYPH_HEIGHT * em)

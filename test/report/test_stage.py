@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 from matplotlib.path import Path
@@ -40,6 +41,14 @@ def test_sectors_turn_with_the_robot_and_follow_the_command(models, motors, ahea
         spot = towards(pose[:2], pose.heading + bearing, 0.3)
         (colour,) = (area.colour for area in areas if Path(area.corners).contains_point(spot))
         assert colour == tint(behaviour_colours(model.tree)[directions], 0.35)
+
+
+def test_nothing_is_predicted_while_the_guard_steers(models):
+    activity = seen({"robot": Pose(0, 0)}, motors=(-5.0, 5.0))
+    activity.add_step(replace(activity.step, override="fence"))
+    assert not stage(ARENA, models["ball"], activity)["sectors"]
+    assert activity.leaf(models["ball"]) is None
+    assert "The guard is in control: fence" in activity.caption(models["ball"])
 
 
 def test_a_trail_breaks_where_the_object_was_unseen_or_jumped():

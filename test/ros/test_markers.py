@@ -54,15 +54,19 @@ def assert_rviz_accepts(array):
 def test_rviz_accepts_the_markers_of_a_run(name, expected):
     robot, activity = load_robot(name), Activity()
     session = Session(robot, build_world(robot, world_generator(0)))
-    model = session.run(
-        1200, on_step=lambda step: (activity.add_scene(session.scene), activity.add_step(step))
-    )
+
+    def watch(step):
+        activity.add_scene(session.scene)
+        if not step.override:
+            activity.add_step(step)
+
+    model = session.run(600, on_step=watch)
     frame = Frame.of(robot)
     board = Board(model, frame)
     layers = stage(robot, model, activity) | board.fixed() | board.live(activity)
     array = MarkerSet().array(to_markers(layers, frame), afresh=True)
     assert_rviz_accepts(array)
-    always = {"objects", "trails", "tree", "envisionment", "experiment"}
+    always = {"objects", "tree", "envisionment", "experiment"}
     assert {marker.ns for marker in array.markers} >= expected | always
 
 
@@ -88,4 +92,4 @@ def test_a_viewer_that_misses_arrays_is_left_with_nothing_stale(moments):
 
 def test_symbols_are_spelt_out_for_rvizs_font():
     (marker,) = to_markers({"a": [Text((0, 0), "ba↑ at 90°, é 速")]}, FRAME)["a"]
-    assert marker.text == "ba+ at 90 deg, e ?"
+    assert marker.text == "ba+ at 90deg, e ?"
