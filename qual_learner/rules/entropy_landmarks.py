@@ -83,7 +83,10 @@ def _cut_context(draft: Draft, signal: Signal) -> Iterator[Draft]:
             if other and abs(other.value - cut.value) < resolution and other.gain > cut.gain:
                 (low, high), kind = sorted((cut.value, other.value)), "contact"
     evidence = gather_evidence(values, outcomes, draft.claim.effect)
-    spaces, _ = draft.spaces.adding(signal.name, low, high, kind, evidence, resolution)
+    spaces, near = draft.spaces.adding(signal.name, low, high, kind, evidence, resolution)
+    narrow = max(near.high, cut.value) - min(near.low, cut.value) < resolution
+    if spaces is draft.spaces and near.kind == "threshold" and narrow:
+        spaces = spaces.widening(near, cut.value)
     if spaces is not draft.spaces:
         context = tuple(dict.fromkeys((*draft.context, signal.name)))
         yield replace(draft, spaces=spaces, context=context)

@@ -72,8 +72,18 @@ class Spaces:
             if gap <= resolution:
                 return self, known
         new = Landmark(f"{variable}#{len(space.landmarks)}", variable, low, high, kind, 0, evidence)
-        landmarks = tuple(sorted((*space.landmarks, new), key=lambda landmark: landmark.value))
-        return Spaces({**self.by_variable, variable: replace(space, landmarks=landmarks)}), new
+        return self._with(new), new
+
+    def widening(self, landmark: Landmark, value: float) -> "Spaces":
+        """Stretch a landmark's range to take in the value found on another occasion."""
+        low, high = min(landmark.low, value), max(landmark.high, value)
+        return self._with(replace(landmark, low=low, high=high))
+
+    def _with(self, landmark: Landmark) -> "Spaces":
+        space = self[landmark.variable]
+        others = (known for known in space.landmarks if known.id != landmark.id)
+        landmarks = tuple(sorted((*others, landmark), key=lambda mark: mark.value))
+        return Spaces({**self.by_variable, landmark.variable: replace(space, landmarks=landmarks)})
 
 
 def gather_evidence(values: Floats, outcomes: Bools, effect: Condition) -> Evidence:

@@ -110,7 +110,7 @@ def _without_shortcuts(drafts: list[Draft]) -> list[Draft]:
     at_once = {(d.claim.cause, d.claim.effect) for d in drafts if d.claim.kind == "functional"}
     kept = [
         draft
-        for draft in sorted(drafts, key=lambda draft: draft.trials.chance)
+        for draft in sorted(drafts, key=lambda draft: draft.score[0])
         if draft.claim.kind == "functional"
         or (draft.claim.cause, draft.claim.effect) not in at_once
     ]

@@ -118,7 +118,7 @@ def _arrives_at_speed(sensor: Signal, direction: int, driven: Bools, place: floa
     usual = np.quantile(speed[moving], 0.75)
     last_stretch = max(0.03 * sensor.span, usual * (sensor.window + 1) / 2 + 3 * sensor.noise)
     near = moving & (direction * sensor.values >= place - last_stretch - sensor.tiny)
-    return bool(near.any() and np.quantile(speed[near], 0.75) >= 0.35 * usual)
+    return bool(near.any() and np.quantile(speed[near], 0.9) >= 0.35 * usual)
 
 
 def _locate(sensor: Signal, readings: Floats) -> Range:
