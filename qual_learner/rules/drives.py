@@ -93,10 +93,18 @@ class Drive:
 
     def _joined(self, edges: dict[int, Edge]) -> dict[int, Edge]:
         """Make one edge of two, unless the sensor really rests between them."""
-        if len(edges) < 2 or (edges[-1].high < edges[1].low and edges[1].rests and edges[-1].rests):
+        ends = [end for edge in edges.values() for end in (edge.low, edge.high)]
+        banded = len(edges) == 2 and edges[-1].high < edges[1].low
+        banded = banded and edges[1].rests and edges[-1].rests
+        if not self.alone.all() and self.motor.limits[0] < 0 < self.motor.limits[1]:
+            # Away from zero, the sensor may rest only because another motor cancels this one.
+            banded = banded and edges[-1].high < 0 < edges[1].low
+            ends.append(0.0)
+        elif len(edges) < 2:
             return edges
-        low = min(edge.low for edge in edges.values())
-        high = max(edge.high for edge in edges.values())
+        if banded:
+            return edges
+        low, high = min(ends), max(ends)
         return {side: replace(edge, low=low, high=high) for side, edge in edges.items()}
 
     def effect(self, side: int) -> Condition:
