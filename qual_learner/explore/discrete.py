@@ -19,6 +19,7 @@ _BLIND = {"random": (1, 0.0), "random10": (10, 0.0), "random100": (100, 0.0), "b
 STRATEGIES = ("active", "paper", *_BLIND)
 
 LONGEST_RUN = 30_000  # steps; the paper gives up there too
+_SHORTEST_RUN = 1000  # a survey of the little that is seen at first is soon complete
 _IN_VAIN = 3000  # steps, after which a robot whose actions show no effect stops
 _LEAST_REFIT_GAP = 30
 _REFIT_GROWTH = 0.1  # while the survey is under way
@@ -98,8 +99,8 @@ class DiscreteExplorer:
         return surveying and fresh >= max(_LEAST_REFIT_GAP, _REFIT_GROWTH * self._rows)
 
     def _is_finished(self) -> bool:
-        if self._survey and (
-            self._survey.rounds if self._actions_matter else self._rows >= _IN_VAIN
-        ):
-            return True
+        if self._survey and self._actions_matter and self._survey.rounds:
+            return self._rows >= _SHORTEST_RUN
+        if self._survey and not self._actions_matter:
+            return self._rows >= _IN_VAIN
         return self._rows + 1 >= LONGEST_RUN
