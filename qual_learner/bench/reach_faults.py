@@ -84,7 +84,7 @@ def _one_seed(seed: int, quick: bool) -> tuple[dict[str, float], int]:
         model = Session(robot, world, seed=seed, learners=learners).run(_LEARNING)
         for name, (victim, breakage) in FAULTS.items():
             if victim == robot.name:
-                delays[name] = _time_to_name(robot, model, breakage, seed)
+                delays[name] = time_to_name(robot, model, breakage, seed)
         steps = round((60 if quick else _HOUR) / robot.step)
         alarms += any(step.command.alarm for step in _watched(robot, model, seed, None, steps))
     return delays, alarms
@@ -94,14 +94,15 @@ def _watched(
     robot: Robot, model: Model, seed: int, breakage: Breakage | None, steps: int
 ) -> list[Step]:
     world = BrokenWorld(build_world(robot, world_generator(seed, _LEARNING)))
-    session, seen = Session(robot, world, seed=seed, learners=Learners(), model=model), []
+    session = Session(robot, world, seed=seed, learners=Learners(), model=model)
+    seen: list[Step] = []
     session.run(_HEALTHY)
     world.breakage = breakage
     session.run(_HEALTHY + steps, seen.append)
     return seen
 
 
-def _time_to_name(robot: Robot, model: Model, breakage: Breakage, seed: int) -> float:
+def time_to_name(robot: Robot, model: Model, breakage: Breakage, seed: int) -> float:
     """From the first command that the fault takes away or reverses, to an alarm on its motor."""
     steps = _watched(robot, model, seed, breakage, _PATIENCE)
     dead_band = robot.world.tray.coulomb_friction if robot.world and robot.world.tray else 0.0

@@ -19,7 +19,7 @@ _NEAR = 0.3  # metres along the push, within which a goal counts as achieved in 
 Seen = dict[str, Floats]
 
 
-class Pushing(gymnasium.Env[Seen, Floats]):
+class Pushing(gymnasium.Env[Any, Any]):
     """The goal is a point just past the line. Episodes start anew, which our learner is denied."""
 
     def __init__(self, robot: Robot) -> None:
@@ -37,6 +37,7 @@ class Pushing(gymnasium.Env[Seen, Floats]):
         super().reset(seed=seed)
         rng = self.np_random
         task = options["task"] if options else push_task(self._robot, rng, WAYS[rng.integers(4)])
+        assert task.push
         (axis, way), (extent,) = task.push, task.goal.ranges.values()
         self.world, self._steps = task.world(self._robot), 0
         self._block = np.array(task.block)

@@ -205,7 +205,7 @@ class Experimenter:
         return 4 + drive.lag + 2 * self._means.sensing[drive.rule.effect.variable].window
 
     def _pick(self, items: Sequence[Item]) -> Item:
-        return items[self._rng.integers(len(items))]
+        return items[int(self._rng.integers(len(items)))]
 
 
 def _aim(drive: Drive) -> tuple[str, int]:

@@ -117,6 +117,10 @@ class _Trial:
 
 def _is_sole_cause(rule: Rule, model: RuleModel) -> bool:
     """Where something else moves the sensor too, as gravity does, a failure proves nothing."""
+    motors = {name for stratum in model.strata[:1] for name in stratum} - {rule.cause.variable}
+    rivals = {other.effect.variable for other in model.rules if other.cause.variable in motors}
+    if rule.effect.variable in rivals or motors.intersection(rule.context):
+        return False
     stills = (
         other.reliability
         for other in model.rules

@@ -80,7 +80,10 @@ class Plan:
             raise NoWay(self._no_rule(name, way))
         for need, extent in drive.needs.items() if drive else ():
             self._want(need, self._inside(need, extent), (*chain, name))
-        if way or (self.targets.get(name, ANYWHERE) & wanted).is_empty:
+        if not way and (self.targets.get(name, ANYWHERE) & wanted).is_empty:
+            way = wanted.side_of(self.targets[name].nearest(self._place[name]))  # to come back
+            drive = means.drives.get((name, way))
+        if way:
             reason = f": {means.words.rule(drive.rule)}" if drive else ""
             self.stages.append(f"get {self._say(name, wanted)}{reason}")
         self._claim(name, wanted)

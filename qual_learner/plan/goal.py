@@ -59,7 +59,7 @@ def parse_goal(text: str, schema: Schema) -> Goal:
         if len(parts) not in (3, 5) or not all(parts):
             raise InputError(f"goal: '{clause}' is not a comparison with < or >. {_EXAMPLE}")
         for start in range(0, len(parts) - 1, 2):
-            name, low, high = _comparison(*parts[start : start + 3], schema=schema)
+            name, low, high = _comparison(schema, *parts[start : start + 3])
             old_low, old_high = ranges.get(name, (-math.inf, math.inf))
             ranges[name] = low, high = max(low, old_low), min(high, old_high)
             if low >= high:
@@ -67,7 +67,7 @@ def parse_goal(text: str, schema: Schema) -> Goal:
     return Goal(ranges)
 
 
-def _comparison(left: str, operator: str, right: str, schema: Schema) -> tuple[str, float, float]:
+def _comparison(schema: Schema, left: str, operator: str, right: str) -> tuple[str, float, float]:
     is_less = operator[0] in "<≤"
     if _number(left) is not None:
         left, right, is_less = right, left, not is_less

@@ -21,6 +21,7 @@ class Drive:
     Attributes:
         speed: The change in one step at the limit or, for a speed sensor, its reading there.
         lag: The steps that pass before a command begins to act.
+        others: The ranges in which other motors must be kept meanwhile.
     """
 
     rule: Rule
@@ -29,6 +30,7 @@ class Drive:
     speed: float
     lag: int
     needs: Box
+    others: Box
 
     @property
     def motor(self) -> str:
@@ -145,13 +147,14 @@ class Means:
         if not direction or rule.reliability < _LEAST_RELIABILITY:
             return
         needs = self._needs(rule)
+        others = {m.name: needs.pop(m.name) for m in self.schema.motors if m.name in needs}
         if self.schema[cause.variable].role == "motor":
             if name not in self.relations:
-                self._read_drive(rule, direction, needs)
+                self._read_drive(rule, direction, needs, others)
         elif cause.direction and not cause.level:
             self._read_link(rule, direction, cause.direction, needs)
 
-    def _read_drive(self, rule: Rule, direction: int, needs: Box) -> None:
+    def _read_drive(self, rule: Rule, direction: int, needs: Box, others: Box) -> None:
         name, cause, step_time = rule.effect.variable, rule.cause, self.model.step_time
         allowed = self.extent(cause) & Range(*self.schema[cause.variable].bounds or (-1.0, 1.0))
         threshold, limit = sorted(allowed, key=abs)
@@ -164,7 +167,8 @@ class Means:
         speed = speed or self.width(name) / (2 if level else _GUESSED_CROSSING) or 1.0
         lag = max(round(rule.delay / step_time) - 1, 0) if step_time else 0
         needs.pop(name, None)  # it fails at its own end stop, which is nothing to arrange
-        self.drives.setdefault((name, direction), Drive(rule, threshold, limit, speed, lag, needs))
+        drive = Drive(rule, threshold, limit, speed, lag, needs, others)
+        self.drives.setdefault((name, direction), drive)
 
     def _read_link(self, rule: Rule, direction: int, way: int, needs: Box) -> None:
         name, source = rule.effect.variable, rule.cause.variable

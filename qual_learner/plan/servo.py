@@ -71,6 +71,9 @@ class Servo:
             effort = self._effort(name, target, place[name])
             if drive := self.means.drives.get((name, int(effort > 0) - int(effort < 0))):
                 commands.setdefault(drive.motor, drive.command(max(abs(effort), _LEAST_EFFORT)))
+                for motor, extent in drive.others.items():
+                    within = extent.shrunk(self.means.clearance(motor))
+                    commands.setdefault(motor, within.nearest(0.0))
         return commands
 
     def motors(self, commands: Mapping[str, float]) -> tuple[float, ...]:

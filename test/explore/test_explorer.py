@@ -8,7 +8,11 @@ from qual_learner.bench.baby_criteria import shortfalls
 from qual_learner.bench.learning import spoiled, watch
 from qual_learner.bench.reach_faults import FAULTS, BrokenWorld
 from qual_learner.core.errors import InputError
+from qual_learner.core.robot import Motor, Robot
+from qual_learner.core.sensors import Sensor
+from qual_learner.core.steps import Scene
 from qual_learner.explore.explorer import Explorer
+from qual_learner.reaching import reach
 from qual_learner.session import Learners, Session, fit_rules, world_generator
 from qual_learner.sim.idle import IdleSensors
 from qual_learner.sim.world import build_world
@@ -91,3 +95,27 @@ def test_a_broken_rule_is_named_and_then_replaced(fault, forces):
     }
     assert found == pytest.approx(forces, abs=10)
     assert any(rule.effect.variable == "b_y" for rule in rules.rules)
+
+
+class TwoMotorSlide:
+    """Two motors, each with a dead band, add up on one slide."""
+
+    def __init__(self):
+        self.place, self.tick = 0.0, 0
+
+    def observe(self):
+        return Scene(self.tick, self.tick * 0.05, readings={"slide": self.place})
+
+    def apply(self, motors):
+        pull = sum(np.sign(command) * max(abs(command) - 0.3, 0) for command in motors)
+        self.place, self.tick = float(np.clip(self.place + pull / 10, -1, 1)), self.tick + 1
+
+
+def test_two_motors_on_one_sensor_are_explored_and_used_without_alarm():
+    motors = dict.fromkeys("ab", Motor(bounds=(-1.0, 1.0)))
+    robot, seen = Robot("slide", 0.05, motors, {"slide": Sensor("reading")}), []
+    model = Session(robot, TwoMotorSlide(), learners=RULES_ONLY).run(4000)
+    assert any({"a", "b"} & set(rule.context) for rule in model.rules.rules)
+    assert reach(robot, TwoMotorSlide(), model, "-0.7<slide<-0.6").reached
+    Session(robot, TwoMotorSlide(), learners=Learners(), model=model).run(2000, seen.append)
+    assert not any(step.command.alarm for step in seen)
