@@ -2,6 +2,8 @@
 
 ROS := scripts/with-ros
 TESTS := EXTRAS=test $(ROS)
+# A sourced ROS brings a pytest of its own, whose script would not see our virtual environment.
+PYTEST := $(if $(ROS_DISTRO),python3 -m pytest,pytest)
 
 .PHONY: demo test test-gazebo bench lint build shell check-installs
 
@@ -9,16 +11,16 @@ demo:
 	@$(ROS) scripts/demo
 
 test:
-	$(TESTS) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(TESTS) $(PYTEST) --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-gazebo:
-	$(TESTS) scripts/with-gazebo pytest test/gazebo $(ARGS)
+	$(TESTS) scripts/with-gazebo $(PYTEST) test/gazebo $(ARGS)
 
 bench:
 	$(TESTS) $(if $(filter gazebo,$(NAME)),scripts/with-gazebo) qual_learner bench $(NAME) $(ARGS)
 
 lint:
-	EXTRAS="test lint" $(ROS) scripts/lint
+	scripts/lint
 
 build:
 	@$(ROS) true

@@ -1,6 +1,6 @@
 """A whole run, from what the user asked for to its files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -57,7 +57,9 @@ class _SeenByCamera:
         self._world = world
         self._camera = SimulatedCamera(robot, camera_generator(settings.seed, settings.start))
         self._tracker = Tracker(robot)
-        self.apply = world.apply
+
+    def apply(self, motors: Sequence[float]) -> None:
+        self._world.apply(motors)
 
     def observe(self) -> Scene:
         scene = self._world.observe()

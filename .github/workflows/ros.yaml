@@ -11,6 +11,16 @@ permissions:
   contents: read
 
 jobs:
+  installs:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: sudo apt-get update && sudo apt-get install --yes cmake g++ python3-dev python3-venv
+      - run: make check-installs
+
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 60

@@ -71,10 +71,9 @@ def _run_through_graph(settings: RunSettings) -> int:
     from qual_learner.ros import graph
     from qual_learner.ros.processes import run_graph
 
-    for number in count(1):
-        namespace = "sim" if number == 1 else f"sim_{number}"
-        if claim := graph.claim_namespace(namespace):
-            break
+    namespace, numbers = "sim", count(2)
+    while (claim := graph.claim_namespace(namespace)) is None:
+        namespace = f"sim_{next(numbers)}"
     domain = os.environ.get("ROS_DOMAIN_ID") or 0
     print(f"The nodes are in /{namespace}, with ROS_DOMAIN_ID={domain}.", file=sys.stderr)
     with claim:

@@ -5,18 +5,22 @@ all. A value that may be None travels as a sequence of at most one item.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from qual_learner import msg
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
+from qual_learner.core.tree_model import TreeModel
 from qual_learner.core.variables import Schema
 
 Record = TypeVar("Record")
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def scene_to_message(scene: Scene) -> msg.Scene:
@@ -116,6 +120,21 @@ def record_to_message(record: Any) -> Any:
             for field in fields(record)
         }
     )
+
+
+def rules_to_message(rules: RuleModel, schema: Schema) -> msg.RuleModel:
+    return _with_sentences(record_to_message(rules), Model(schema, rules=rules))
+
+
+def tree_to_message(tree: TreeModel, schema: Schema) -> msg.TreeModel:
+    return _with_sentences(record_to_message(tree), Model(schema, tree=tree))
+
+
+def _with_sentences(message: Any, model: Model) -> Any:
+    from qual_learner.report.findings import sentences  # the robot's own computer lacks its needs
+
+    message.sentences = sentences(model)
+    return message
 
 
 def record_from_message(kind: type[Record], message: Any) -> Record:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from launch.action import Action
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
@@ -13,9 +14,9 @@ from launch.actions import (
 )
 from launch.event_handlers import OnShutdown
 from launch.events.process import ProcessExited
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 
-from launch import Action, LaunchContext
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import DESCRIPTIONS, RunSettings
 from qual_learner.ros.graph import RECORDER, Graph, NodeSpec, Program, claim_namespace, obituary

@@ -46,15 +46,11 @@ class Topic(Generic[Value]):
         return QoSProfile(depth=self.depth)
 
 
-def _model_topic(name: str, kind: type[Value], depth: int) -> Topic[Value]:
-    return Topic(
-        name,
-        getattr(msg, kind.__name__),
-        lambda record, _: conversions.record_to_message(record),
-        partial(conversions.record_from_message, kind),
-        depth,
-        latched=True,
-    )
+def _model_topic(
+    name: str, kind: type[Value], to_message: Callable[[Value, Schema], Any]
+) -> Topic[Value]:
+    from_message = partial(conversions.record_from_message, kind)
+    return Topic(name, getattr(msg, kind.__name__), to_message, from_message, 1, latched=True)
 
 
 SCENE: Topic[Scene] = Topic(
@@ -75,6 +71,6 @@ COMMAND: Topic[Command] = Topic(
 STEP: Topic[Step] = Topic(
     "step", msg.Step, conversions.step_to_message, conversions.step_from_message, STEP_DEPTH
 )
-RULES = _model_topic("rules/model", RuleModel, depth=1)
-TREE = _model_topic("tree/model", TreeModel, depth=1)
-MODEL = _model_topic("model", Model, depth=1)
+RULES = _model_topic("rules/model", RuleModel, conversions.rules_to_message)
+TREE = _model_topic("tree/model", TreeModel, conversions.tree_to_message)
+MODEL = _model_topic("model", Model, lambda model, _: conversions.record_to_message(model))

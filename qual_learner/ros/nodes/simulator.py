@@ -1,8 +1,9 @@
 """A built-in or Gymnasium world, which makes each scene once it has the previous step."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 
-from qual_learner.core.steps import Step
+from qual_learner.core.steps import Scene, Step
 from qual_learner.ros import topics
 from qual_learner.ros.lock_step import Pacer
 from qual_learner.ros.node import GraphNode, run_node
@@ -15,6 +16,7 @@ class SimulatorNode(GraphNode):
         settings = self.settings
         self._held = ExitStack()
         self._world = self._held.enter_context(open_world(settings, self.robot))
+        self._show: Callable[[Scene], None]
         if settings.camera:
             from qual_learner.ros.images import CameraPublisher
 
