@@ -121,6 +121,8 @@ class Drive:
         return side * self.command >= start + margin
 
     def mark_stops(self, spaces: Spaces, allowed: Bools | bool = True) -> Spaces:
+        if self.sensor.level and (self.leader or not self.alone.all()):
+            return spaces  # its top speed may be only the most that its motors gave together
         runs, half = self.events.experience.runs, self.sensor.window // 2
         for side in self.edges:
             driven, direction = self.driven(side) & allowed, side * self.response.sign
