@@ -12,7 +12,7 @@ from qual_learner.rules.entropy_landmarks import refine_cause, refine_context
 from qual_learner.rules.gates import add_contacts, add_touch, confine
 from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.pruning import is_sound, needs_contact, prune, stratify
-from qual_learner.rules.responses import find_responses
+from qual_learner.rules.responses import Response, find_responses
 from qual_learner.rules.trials import Claim, Events, odds_ratio
 
 _MOST_PASSES = 12
@@ -66,11 +66,7 @@ class Miner:
             same_sensor = [other for other in responses if other.sensor == response.sensor]
             if response.level != same_sensor[0].level:
                 continue  # the strongest response says what kind of sensor it is
-            rivals = [
-                other
-                for other in same_sensor
-                if other is not response and other.correlation > response.correlation / 3
-            ]
+            rivals = [other for other in same_sensor if _rivals(other, response)]
             drives.append(Drive.measure(self.events, response, rivals))
             self.spaces = drives[-1].mark_stops(self.spaces)
         return drives
@@ -102,13 +98,15 @@ class Miner:
             return
         # A speed that the same motor sets would only restate the command.
         echoes = {d.sensor.name for d in drives if d.motor is drive.motor and d.sensor.level}
-        rivals = [d.motor.name for d in drives if d.sensor.name == drive.sensor.name]
-        context = [
-            name for name in self.sensors + rivals if name not in echoes | {drive.motor.name}
+        rivals = [
+            other.motor.name
+            for other in drives
+            if other.sensor.name == drive.sensor.name and _rivals(other.response, drive.response)
         ]
+        context = [name for name in self.sensors + rivals if name not in echoes]
         drafts, self.spaces = drive.draft_rules(self.spaces, context)
         rest = drive.draft_rest(drafts, self.spaces) if drafts else None
-        if rest and is_sound(rest := extend_context(rest, set(rivals) - {drive.motor.name})):
+        if rest and is_sound(rest := extend_context(rest, rivals)):
             drafts.append(rest)
         self.drafts += drafts
 
@@ -230,6 +228,11 @@ class Miner:
             if finer is draft:
                 return draft
             draft = finer
+
+
+def _rivals(other: Response, response: Response) -> bool:
+    """Say whether another motor's hold on the same sensor is strong enough to matter."""
+    return other is not response and other.correlation > response.correlation / 3
 
 
 def _continuing(earlier: Draft, draft: Draft) -> Draft:
