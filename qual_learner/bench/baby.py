@@ -1,5 +1,6 @@
 """The robot baby: steps needed to learn it, beside babbling, the paper and scikit-learn."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ import numpy as np
 from qual_learner.bench import baby_criteria as criteria
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
 from qual_learner.bench.landmark_peer import tree_landmarks
-from qual_learner.bench.learning import Run, count_of, median_steps, watch
+from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, watch
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.storage.robot_file import load_robot
@@ -98,11 +99,11 @@ def _steps_to_learn(robot: Robot, options: Options) -> Result:
     times, ordered = [outcome.learned_at for outcome in ours], [o.ordered for o in ours]
     learned = [time <= steps for time in times]
     targets = [
-        Target("baby: median steps", "≤ 5,000", median_steps(times), np.median(times) <= 5_000),
-        Target("baby: learned", "19 of 20", count_of(learned), np.mean(learned) >= 0.95),
         Target(
-            "baby: strata in causal order", "19 of 20", count_of(ordered), np.mean(ordered) >= 0.95
+            "baby: median steps", "≤ 5,000", median_steps(times), statistics.median(times) <= 5_000
         ),
+        most_seeds("baby: learned", 19, 20, learned),
+        most_seeds("baby: strata in causal order", 19, 20, ordered),
         *range_targets("baby", [pair for outcome in ours for pair in outcome.ranges], 0.02),
     ]
     curves = {name: [outcome.curve for outcome in outcomes] for name, outcomes in methods.items()}
@@ -120,12 +121,8 @@ def _last_model(robot: Robot, steps: int | None, strategy: str, seed: int) -> Ru
 def _stopping(robot: Robot, options: Options) -> Result:
     models = options.map(partial(_last_model, robot, None, _ACTIVE), options.seed_range(20), "stop")
     learned = [not criteria.shortfalls(model, robot) for model in models]
-    measured = f"{count_of(learned)}, at a median of {median_steps([m.steps for m in models])}"
-    return Result(
-        targets=[
-            Target("baby: learned when it stops", "19 of 20", measured, np.mean(learned) >= 0.95)
-        ]
-    )
+    median = f", at a median of {median_steps([model.steps for model in models])}"
+    return Result(targets=[most_seeds("baby: learned when it stops", 19, 20, learned, median)])
 
 
 def _paper(robot: Robot, options: Options) -> Result:
@@ -147,5 +144,5 @@ def _paper(robot: Robot, options: Options) -> Result:
     passed = [not failed for failed in shortfalls]
     return Result(
         [Table(f"The paper's method, after {_PAPER_STEPS:,} steps", headers, rows)],
-        [Target("baby: the paper's tables", "4 of 5", count_of(passed), np.mean(passed) >= 0.8)],
+        [most_seeds("baby: the paper's tables", 4, 5, passed)],
     )

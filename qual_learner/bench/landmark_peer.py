@@ -29,7 +29,7 @@ def tree_landmarks(trace: Trace, leaves: int = LEAVES) -> RuleModel:
         for column, threshold in zip(tree.tree_.feature, tree.tree_.threshold, strict=True):
             if column >= 0 and np.isfinite(threshold):
                 thresholds.setdefault(column, []).append(threshold)
-    landmarks = []
+    landmarks: list[Landmark] = []
     for column, found in thresholds.items():
         values, name = np.sort(found), trace.schema.names[column]
         span = np.nanmax(trace.values[:, column]) - np.nanmin(trace.values[:, column])

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from qual_learner.bench.framework import Target
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.trace import Trace
@@ -58,3 +59,9 @@ def median_steps(steps: Sequence[float]) -> str:
 
 def count_of(passed: Sequence[bool]) -> str:
     return f"{sum(passed)} of {len(passed)}"
+
+
+def most_seeds(name: str, wanted: int, of: int, passed: Sequence[bool], detail: str = "") -> Target:
+    """The target that `wanted` in every `of` seeds pass."""
+    met = bool(sum(passed) * of >= wanted * len(passed))
+    return Target(name, f"{wanted} of {of}", count_of(passed) + detail, met)

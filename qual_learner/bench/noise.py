@@ -10,9 +10,9 @@ import numpy as np
 from qual_learner.bench import baby_criteria as criteria
 from qual_learner.bench import ball, random_worlds
 from qual_learner.bench.baby import Outcome, judge, range_targets
-from qual_learner.bench.framework import Curves, Options, Result, Table, Target
+from qual_learner.bench.framework import Curves, Options, Result, Table
 from qual_learner.bench.landmark_peer import tree_landmarks
-from qual_learner.bench.learning import Run, count_of, median_steps, spoiled, watch
+from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, spoiled, watch
 from qual_learner.core.robot import Robot
 from qual_learner.session import world_generator
 from qual_learner.sim.idle import IdleSensors
@@ -79,11 +79,11 @@ def _hard_baby(options: Options) -> Result:
     title = f"The baby with 0.5% noise, 4 steps of delay and 20 idle sensors, after {steps:,} steps"
     ours = [seed[_OURS] for seed in seeds]
     learned = [outcome.learned_at <= steps for outcome in ours]
-    measured = f"{count_of(learned)}, at a median of {median_steps([o.learned_at for o in ours])}"
+    median = f", at a median of {median_steps([o.learned_at for o in ours])}"
     return Result(
         [Table(title, ("Method", "Learned", "True landmarks, of 12", "Others"), rows)],
         [
-            Target("hard baby: learned", "18 of 20", measured, np.mean(learned) >= 0.9),
+            most_seeds("hard baby: learned", 18, 20, learned, median),
             *range_targets("hard baby", [pair for o in ours for pair in o.ranges], 0.04),
         ],
         [Curves("hard baby", "true landmarks found, of 12", {_OURS: [o.curve for o in ours]})],
@@ -106,15 +106,14 @@ def _noisy_baby(options: Options) -> Result:
     seeds = options.map(partial(_try_noisy, steps), options.seed_range(20), "noisy baby")
     methods = _by_method(times for times, _ in seeds)
     found = {name: [time <= steps for time in times] for name, times in methods.items()}
-    median = median_steps(methods[_OURS])
-    measured = f"{count_of(found[_OURS])}, at a median of {median}"
+    median = f", at a median of {median_steps(methods[_OURS])}"
     table = Table(
         f"The baby with 2% noise, after {steps:,} steps",
         ("Method", "8 forces and walls within 2%"),
         [(name, count_of(passed)) for name, passed in found.items()],
     )
     targets = [
-        Target("noisy baby: forces and walls", "18 of 20", measured, np.mean(found[_OURS]) >= 0.9),
+        most_seeds("noisy baby: forces and walls", 18, 20, found[_OURS], median),
         *range_targets("noisy baby", [pair for _, o in seeds for pair in o.ranges], 0.04),
     ]
     return Result([table], targets)
@@ -135,4 +134,4 @@ def _claims_nothing(seed: int) -> bool:
 def _nothing_to_learn(options: Options) -> Result:
     silent = options.map(_claims_nothing, options.seed_range(100), "nothing")
     name = "nothing to learn: no rule or landmark at any refit"
-    return Result(targets=[Target(name, "100 of 100", count_of(silent), all(silent))])
+    return Result(targets=[most_seeds(name, 100, 100, silent)])

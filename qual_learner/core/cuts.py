@@ -45,7 +45,7 @@ def best_cut(values: Floats, outcomes: Bools, least_side: int = 1) -> Cut | None
     values, count = values[order], len(order)
     sizes = np.flatnonzero(values[1:] > values[:-1]) + 1
     sizes = sizes[(sizes >= least_side) & (sizes <= count - least_side)]
-    running = np.cumsum(outcomes[order])
+    running = np.cumsum(outcomes[order], dtype=np.int64)
     if not len(sizes) or running[-1] in (0, count):
         return None
     total, left = running[-1], running[sizes - 1]

@@ -32,7 +32,7 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
         links: Whether each row may be compared with the next.
     """
     seen = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
-    runs = (np.cumsum(~links) - ~links)[seen]
+    runs = np.cumsum(np.r_[False, ~links])[seen]
     change = np.diff(values[seen])
     if period:
         change = wrap(change, period)

@@ -79,7 +79,8 @@ def _sums_by_command(command: Floats, *terms: Floats | Bools) -> tuple[Floats, l
     """Give the distinct commands, and each term's sum under each. Only the holds are sorted."""
     holds = np.flatnonzero(np.diff(command, prepend=np.nan) != 0)
     commands, index = np.unique(command[holds], return_inverse=True)
-    return commands, [np.bincount(index, np.add.reduceat(t, holds, dtype=float)) for t in terms]
+    sums = (np.bincount(index, np.add.reduceat(term, holds, dtype=float)) for term in terms)
+    return commands, [total.astype(float) for total in sums]
 
 
 def _neutral_of_level(command: Floats, values: Floats) -> float:

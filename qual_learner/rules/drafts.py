@@ -50,7 +50,7 @@ class Draft:
         return tuple(len(self.spaces[variable]) for variable in self.context)
 
     def cells_of(self, rows: Ints) -> Ints:
-        cells, unknown = np.zeros(len(rows), dtype=np.int32), np.zeros(len(rows), dtype=bool)
+        cells, unknown = np.zeros(len(rows), dtype=np.int64), np.zeros(len(rows), dtype=bool)
         for variable in self.context:
             space = self.spaces[variable]
             codes = self.events.codes(space).take(rows)

@@ -48,7 +48,7 @@ def _cause_matters(draft: Draft) -> bool:
     elif not draft.context:
         return True
     anyway = follows[rows[draft.favourable[draft.cells_of(rows)]]]
-    return np.count_nonzero(anyway) / (len(anyway) + 1) < 0.8 * draft.reliability
+    return bool(np.count_nonzero(anyway) / (len(anyway) + 1) < 0.8 * draft.reliability)
 
 
 def _is_no_coincidence(draft: Draft) -> bool:
@@ -65,7 +65,7 @@ def _is_no_coincidence(draft: Draft) -> bool:
     rows = np.flatnonzero(known)
     rows = rows[spread_evenly(len(rows), _MOST_ROWS // 2, _BLOCK)]
     drift = [rows.astype(float)]
-    return significant_sign(1.0 * predicted[rows], 1.0 * happened[rows], drift) > 0
+    return significant_sign(predicted[rows].astype(float), happened[rows].astype(float), drift) > 0
 
 
 def _coincide(bouts: Bools, others: Bools, known: Bools) -> bool:
