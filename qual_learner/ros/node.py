@@ -178,3 +178,5 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
         return BAD_INPUT
     finally:
         rclpy.shutdown()
+        # Ctrl-C comes from the terminal and again from launch, when Python no longer handles it.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
