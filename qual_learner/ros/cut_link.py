@@ -47,8 +47,8 @@ def cut_link(robot: str, folder: Path, deadline: float = math.inf) -> Stop:
 def _run(robot: str, folder: str, deadline: float) -> None:
     with _second_machine() as on_robot, rehearsal(Path(folder), _ENVIRONMENT) as operator:
         programs = Path(get_package_prefix(PACKAGE), "lib", PACKAGE)
-        arguments = ("--ros-args", "-r", f"__ns:=/{operator.namespace}", "-p", f"robot:={robot}")
-        arguments += ("-p", f"log:={operator.log}")
+        arguments = ["--ros-args", "-r", f"__ns:=/{operator.namespace}", "-p", f"robot:={robot}"]
+        arguments += ["-p", f"log:={operator.log}"]
         robot_side = tuple(
             Program(name, (*on_robot, sys.executable, str(programs / name), *arguments))
             for name in ("stand_in", DRIVER.name)

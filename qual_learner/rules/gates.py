@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from qual_learner.core.arrays import Floats
 from qual_learner.core.cuts import Cut, best_cut
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Kind, gather_evidence
@@ -96,7 +95,8 @@ def _bracket_interlock(draft: Draft, gate: Signal, trials: Trials, side: int) ->
     half = draft.events.signal(draft.claim.effect).window // 2
     around = trials.rows[:, None] + np.arange(-half - 1 - draft.claim.lag // 2, half + 1)
     values = side * gate.values[around.clip(0, len(gate.values) - 1)]
-    proven: Floats = np.where(trials.outcomes, np.fmax.reduce(values, 1), np.fmin.reduce(values, 1))
+    most_open, most_shut = (np.asarray(pick.reduce(values, 1)) for pick in (np.fmax, np.fmin))
+    proven = np.where(trials.outcomes, most_open, most_shut)
     cut = best_cut(proven, trials.outcomes)
     ends = (side * cut.low, side * cut.high) if cut else gate.limits
     return min(ends) - gate.noise, max(ends) + gate.noise
