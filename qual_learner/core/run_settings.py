@@ -55,7 +55,7 @@ class RunSettings:
         words += ["--model", self.model] * bool(self.model)
         for name, value in self.camera_options.items():
             words += [f"--{name}", str(value)]
-        return shlex.join([*words, *["--resume"] * bool(self.start), "--out", "runs/again"])
+        return shlex.join([*words, "--out", "runs/again"])
 
     def launch_line(self, launch_file: str, **arguments: object) -> str:
         """The `ros2 launch` command that repeats the run, given the file's other `arguments`."""

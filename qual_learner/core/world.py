@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from qual_learner.core.errors import InputError
 from qual_learner.core.records import require_not_negative, require_positive
 
+_MOST_DAMPING = 10_000  # per second
+
 
 @dataclass(frozen=True)
 class TraySettings:
@@ -29,6 +31,9 @@ class TraySettings:
 
     def __post_init__(self) -> None:
         require_positive(self, "mass", "wall", "edge", "placed_within", "patience")
+        require_not_negative(self, "coulomb_friction", "viscous_friction")
+        if self.viscous_friction > _MOST_DAMPING * self.mass:
+            raise InputError(f"mass: expected at least viscous_friction / {_MOST_DAMPING}.")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The active strategy for continuous motors: experiments chosen from the rules so far."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -130,7 +130,7 @@ class Experimenter:
             goal = {name: Range(spot - width / 200, spot + width / 200)}
             yield from self._go(goal, intent, resting=drive.motor)
             drive = max(self._means.drives_of(_aim(drive)[0]), key=self._room)
-            held = {other.motor: 0.0 for other in self._means.drives_of(name)}
+            held = self._resting([name])
             held[drive.motor] = drive.command(self._rng.uniform(0.4, 1.0))
             for _ in range(self._long_enough(drive)):
                 yield self._move(held, intent)
@@ -152,9 +152,7 @@ class Experimenter:
                 box = {name: Range(spots[name], spots[name]) for name in steered}
                 if self._was_reset or not (moved := means.in_mover_terms(box, self._place)):
                     return
-                commands = {
-                    d.motor: 0.0 for n in relations for d in means.drives_of(means.mover_of(n))
-                }
+                commands = self._resting(map(means.mover_of, relations))
                 busy = False
                 for name in steered:
                     mover = means.mover_of(name)
@@ -175,7 +173,7 @@ class Experimenter:
                 return
             if not (commands := self._keeping(goal)):
                 return
-            yield self._move({resting: 0.0} | commands, intent)
+            yield self._move({resting: self._means.idle(resting)} | commands, intent)
 
     def _keeping(self, goal: Box) -> dict[str, float]:
         """The commands that bring a goal about and keep it, if the model knows a way."""
@@ -183,8 +181,12 @@ class Experimenter:
             targets = Plan(self._means, goal, self._place).targets
         except NoWay:
             return {}
-        taken = {drive.motor: 0.0 for name in targets for drive in self._means.drives_of(name)}
-        return taken | self._servo.steer(targets, self._place)
+        return self._resting(targets) | self._servo.steer(targets, self._place)
+
+    def _resting(self, sensors: Iterable[str]) -> dict[str, float]:
+        """The commands that leave these sensors where they are."""
+        motors = (drive.motor for name in sensors for drive in self._means.drives_of(name))
+        return {motor: self._means.idle(motor) for motor in motors}
 
     def _move(self, commands: dict[str, float], intent: str) -> Move:
         names = (motor.name for motor in self._schema.motors)

@@ -43,6 +43,7 @@ class Explorer:
                 f"This robot has no strategy '{strategy}'. {suggest(strategy, choices)}"
             )
         self._model, self._strategy, self._rng = Model(schema), strategy, rng
+        self._rest = resting(self._model)
         self._rows = self._start = start
         self.errand: Errand | None = None
         self._watcher: RuleWatcher | TreeWatcher | None = None
@@ -55,9 +56,7 @@ class Explorer:
             motors, intent = self.errand.decide(observation)
             command = Command(observation.tick, motors, intent=intent)
         elif self._is_settled and self._strategy == GOALS:
-            command = Command(
-                observation.tick, resting(self._model.schema), intent="waiting for a goal"
-            )
+            command = Command(observation.tick, self._rest, intent="waiting for a goal")
         else:
             command = self._experiment(observation)
         outdated, self._outdated = self._outdated, ()
@@ -109,7 +108,7 @@ class Explorer:
         self._schedule_refit(self._rows)
 
     def _use(self, model: Model, steps: int) -> None:
-        self._model = model
+        self._model, self._rest = model, resting(model)
         is_loaded = self._rows == self._start
         if is_loaded and steps > self._rows:  # it is of another trace, which this must catch up
             self._is_settled = True

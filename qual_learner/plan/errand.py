@@ -4,12 +4,11 @@ import math
 
 from qual_learner.core.model import Model
 from qual_learner.core.steps import Observation, Step
-from qual_learner.core.variables import Schema
 from qual_learner.plan.chaining import Plan
 from qual_learner.plan.goal import Goal, Move, NoWay
 from qual_learner.plan.means import Means
 from qual_learner.plan.routes import Box, Range, overlap
-from qual_learner.plan.servo import Servo, rest
+from qual_learner.plan.servo import Servo, allowed
 from qual_learner.plan.tree_pilot import TreePilot
 
 USUAL_STEPS = 2000
@@ -17,9 +16,13 @@ _SURE = 2.0  # standard deviations inside the goal, before a noisy reading is be
 _BLIND_STEPS = 10  # at the start, to see the goal's sensors in
 
 
-def resting(schema: Schema) -> tuple[float, ...]:
-    """Zero stops a base, even if it is none of its actions."""
-    return tuple(0.0 if motor.values else rest(motor) for motor in schema.motors)
+def resting(model: Model) -> tuple[float, ...]:
+    """The command that holds the robot still. Zero stops a base, even if it is no action of its."""
+    means = Means(model.schema, model.rules)
+    return tuple(
+        0.0 if motor.values else allowed(motor, means.idle(motor.name))
+        for motor in model.schema.motors
+    )
 
 
 class RulePilot:
@@ -71,7 +74,7 @@ class Errand:
         self.reached = False
         self._model, self._most_steps = model, most_steps
         self._pilot: RulePilot | TreePilot | None = None
-        self._rest = resting(model.schema)
+        self._rest = resting(model)
         noise = {sensing.variable: sensing.noise for sensing in model.rules.sensing}
         noise.update(zip(model.tree.tree.sensors, model.tree.tree.noise, strict=False))
         self._sure = Goal(

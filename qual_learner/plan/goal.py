@@ -54,7 +54,9 @@ def parse_goal(text: str, schema: Schema) -> Goal:
     if len(text) > _LONGEST_GOAL:
         raise InputError(f"goal: expected at most {_LONGEST_GOAL} characters, found {len(text)}.")
     ranges: dict[str, tuple[float, float]] = {}
-    for clause in _AND.split(text.replace("−", "-").strip()):
+    for clause in _AND.split(
+        text.replace("−", "-").replace("=>", ">=").replace("=<", "<=").strip()
+    ):
         parts = [part.strip() for part in _OPERATOR.split(clause)]
         if len(parts) not in (3, 5) or not all(parts):
             raise InputError(f"goal: '{clause}' is not a comparison with < or >. {_EXAMPLE}")

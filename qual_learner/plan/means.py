@@ -89,6 +89,16 @@ class Means:
     def drives_of(self, name: str) -> list[Drive]:
         return [self.drives[name, way] for way in (-1, 1) if (name, way) in self.drives]
 
+    def idle(self, motor: str) -> float:
+        """The command that moves nothing: zero, unless the rules say that zero drives."""
+        drives = [drive for drive in self.drives.values() if drive.motor == motor]
+        if not any(drive.effort(0.0) for drive in drives):
+            return 0.0
+        low, high = self.schema[motor].bounds or (0.0, 0.0)
+        low = max([low, *(d.threshold for d in drives if d.limit < d.threshold)])
+        high = min([high, *(d.threshold for d in drives if d.limit > d.threshold)])
+        return (low + high) / 2
+
     def is_level(self, name: str) -> bool:
         return any(drive.rule.effect.level for drive in self.drives_of(name))
 

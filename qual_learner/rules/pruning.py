@@ -16,6 +16,7 @@ from qual_learner.rules.rows import spread_evenly, stretches
 
 _MOST_ENTROPY = 0.6
 _MOST_ROWS, _BLOCK = 50_000, 500
+_LEAST_UNCONDITIONAL = 0.7  # any two things that swing together agree more often than not
 _LEAST_IN_CONTEXT = 20
 _CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
 
@@ -48,7 +49,8 @@ def _cause_matters(draft: Draft) -> bool:
     elif not draft.context:
         return True
     anyway = follows[rows[draft.favourable[draft.cells_of(rows)]]]
-    return bool(np.count_nonzero(anyway) / (len(anyway) + 1) < 0.8 * draft.reliability)
+    unaided = np.count_nonzero(anyway) / (len(anyway) + 1)
+    return bool(unaided < max(0.8 * draft.reliability, 0.9 - 2 * (1 - draft.reliability)))
 
 
 def _is_no_coincidence(draft: Draft) -> bool:
@@ -56,6 +58,8 @@ def _is_no_coincidence(draft: Draft) -> bool:
     if draft.claim.kind == "causal":  # the response was tested for, but not the context
         others = set(draft.context) - {draft.claim.effect.variable}
         return not others or draft.score[0] >= max(_LEAST_IN_CONTEXT, len(draft.trials) / 30)
+    if not draft.context and draft.reliability < _LEAST_UNCONDITIONAL:
+        return False
     follows, known = draft.events.effect(draft.claim)
     happened, predicted = follows & known, np.zeros(len(follows), dtype=bool)
     predicted[draft.expected.rows] = True

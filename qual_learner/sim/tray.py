@@ -57,10 +57,14 @@ class TrayWorld:
 
     def _move_hand(self, axis: int, force: float) -> None:
         settings, velocity = self._settings, self.velocity[axis]
-        gain = self._step / settings.mass
-        velocity += gain * (force - settings.viscous_friction * velocity)
-        # Dry friction can bring the hand to rest, but never reverse it.
-        velocity = math.copysign(max(abs(velocity) - gain * settings.coulomb_friction, 0), velocity)
+        # A light hand needs shorter steps, or viscous friction would overshoot and throw it back.
+        parts = max(math.ceil(self._step * settings.viscous_friction / settings.mass), 1)
+        gain = self._step / parts / settings.mass
+        for _ in range(parts):
+            velocity += gain * (force - settings.viscous_friction * velocity)
+            # Dry friction can bring the hand to rest, but never reverse it.
+            slowed = max(abs(velocity) - gain * settings.coulomb_friction, 0)
+            velocity = math.copysign(slowed, velocity)
         position = self.hand[axis] + velocity * self._step
         if abs(position) >= settings.wall:
             position, velocity = math.copysign(settings.wall, position), 0.0

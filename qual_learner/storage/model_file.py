@@ -41,8 +41,8 @@ def save_model(model: Model, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> Model:
-    """Read a model file, and check that its parts fit together."""
-    path = Path(path)
+    """Read a model file, or that of a run's folder, and check that its parts fit together."""
+    path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give the model.json that `run` or `learn` wrote.")
     if path.stat().st_size > MOST_BYTES:

@@ -89,3 +89,12 @@ def test_a_random_world_rests_inside_its_dead_bands_and_moves_outside(seed):
     hold(world, [axis.bounds[1] for axis in axes], 200)
     free = axes[0]  # the first has no interlock
     assert world.values[free.sensor] == pytest.approx(free.limits[free.wiring > 0])
+
+
+def test_a_light_hand_moves_steadily():
+    tray = replace(BABY.world.tray, mass=0.1)
+    world = build_world(
+        replace(BABY, world=replace(BABY.world, tray=tray)), np.random.default_rng(0)
+    )
+    places = [world.apply((400, 0)) or world.hand[0] for _ in range(5)]
+    assert np.diff(places) == pytest.approx(0.05 * (400 - 300) / 50)
