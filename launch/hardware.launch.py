@@ -40,7 +40,9 @@ def start(context: LaunchContext) -> list[Action]:
     settings, robot = prepare_run(given)
     if 0 < settings.steps == settings.start:
         raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
-    settings = replace(settings, command=settings.launch_line("hardware.launch.py"))
+    # Without its namespace, the recorded command would drive another robot.
+    where = {"namespace": arguments["namespace"]} if arguments["namespace"] else {}
+    settings = replace(settings, command=settings.launch_line("hardware.launch.py", **where))
     graph = hardware_graph(settings, robot, arguments["namespace"], driver)
     if rviz or rqt:
         graph = replace(graph, members=graph.members + viewer_nodes(settings.robot, rviz, rqt))

@@ -13,6 +13,10 @@ from qual_learner.bench.landmark_peer import tree_landmarks
 from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, watch
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
+from qual_learner.rules.learner import learn_rules
+from qual_learner.rules.settings import PAPER
+from qual_learner.session import Learners, Session, world_generator
+from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
 
 _STEPS, _QUICK_STEPS, _PAPER_STEPS = 20_000, 6_000, 405_000
@@ -114,12 +118,19 @@ def _steps_to_learn(robot: Robot, options: Options) -> Result:
     )
 
 
-def _last_model(robot: Robot, steps: int | None, strategy: str, seed: int) -> RuleModel:
-    return watch(robot, seed, steps, strategy).models[-1]
+def _model_at_stop(robot: Robot, seed: int) -> RuleModel:
+    return watch(robot, seed, None).models[-1]
+
+
+def _paper_model(robot: Robot, seed: int) -> RuleModel:
+    """Babbling is blind, and a fit carries only dates from the last, so one fit will do."""
+    session = Session(robot, build_world(robot, world_generator(seed)), "paper", seed, Learners())
+    session.run(_PAPER_STEPS)
+    return learn_rules(session.trace, settings=PAPER)
 
 
 def _stopping(robot: Robot, options: Options) -> Result:
-    models = options.map(partial(_last_model, robot, None, _ACTIVE), options.seed_range(20), "stop")
+    models = options.map(partial(_model_at_stop, robot), options.seed_range(20), "stop")
     learned = [not criteria.shortfalls(model, robot) for model in models]
     median = f", at a median of {median_steps([model.steps for model in models])}"
     return Result(targets=[most_seeds("baby: learned when it stops", 19, 20, learned, median)])
@@ -127,7 +138,7 @@ def _stopping(robot: Robot, options: Options) -> Result:
 
 def _paper(robot: Robot, options: Options) -> Result:
     seeds = options.seed_range(5)
-    models = options.map(partial(_last_model, robot, _PAPER_STEPS, "paper"), seeds, "paper")
+    models = options.map(partial(_paper_model, robot), seeds, "paper")
     truth = criteria.true_landmarks(robot, 0.1)[:12]
     shortfalls = [criteria.paper_shortfalls(model, robot) for model in models]
     rows = [

@@ -87,7 +87,7 @@ class Guard:
             for name in self._robot.objects
             if now - self._watch.seen_at.get(name, -math.inf) > _RECENTLY
         ]
-        if now - self._answered_due > self.limits.timeout:
+        if not problems and now - self._answered_due > self.limits.timeout:
             problems.append("No fresh commands arrive. Check that perception and explorer run.")
         if self.limits.centred and self._placed and self._watch.jumped:
             problems.append(
@@ -146,7 +146,10 @@ class Guard:
         if self._waiting and now - self._scene_due < timeout - self._robot.step / 2:
             self.fault(f"Commands are stale: the newest answers a scene over {timeout:g} s old.")
         else:
-            self.fault(f"Poses are stale or frozen: the newest is over {timeout:g} s old.")
+            self.fault(
+                f"Poses are stale or frozen: the newest is over {timeout:g} s old. If the camera "
+                "is well, the computer is too busy: free it, or raise guard.timeout."
+            )
 
     def see(self, scene: Scene, now: float) -> None:
         self.watch(now)

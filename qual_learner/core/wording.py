@@ -161,7 +161,7 @@ class Wording:
             "inseparable": f"{names} only changed together, so their effects can't be told apart",
             "feedback": f"{first} follows {listing(doubt.variables[1:])}, "
             "so cause can't be told from effect",
-            "unexplained": f"nothing was found that moves {listing(doubt.variables, 'or')}",
+            "unexplained": f"no rule says what moves {listing(doubt.variables, 'or')}",
             "no_effect": f"no effect of {listing(doubt.variables, 'or')} was seen",
         }[doubt.kind]
 

@@ -36,8 +36,12 @@ class Bulletin:
                 self._is_ready_news |= finding in problems
             self._held_at[key] = now if finding in problems else math.inf
         if self._is_ready_news and not problems:
-            self._is_ready_news, service = False, self._node.resolve_service_name("arm")
-            log.info(f"Ready. To arm: ros2 service call {service} std_srvs/srv/Trigger")
+            self._is_ready_news = False
+            arm, stop = (
+                f"ros2 service call {self._node.resolve_service_name(name)} std_srvs/srv/Trigger"
+                for name in ("arm", "stop")
+            )
+            log.info(f"Ready. To arm: {arm}\nTo stop: {stop}")
 
 
 def input_topics(robot: Robot) -> dict[str, tuple[str, str]]:

@@ -160,7 +160,7 @@ def _read_signal(
     if variable.role == "sensor" and not variable.is_boolean and settings.every_step:
         values[_stale(values)] = np.nan
     noise = 0.0
-    if settings.every_step and not variable.is_boolean:
+    if settings.every_step and not variable.values:
         noise = noise_level(values, trace.links, period)
     if variable.role == "sensor" and np.isnan(values).any() and not variable.is_boolean:
         values = _bridged(values, trace, period)

@@ -26,7 +26,7 @@ def test_the_summary_gives_dead_bands_delays_end_stops_and_doubts(models):
     assert "u_x has a dead band from -300 N to 300 N" in summary
     assert "u_x and u_y act after 0.05 s" in summary
     assert "h_y has end stops at -2.00 m and 2.00 m" in summary
-    assert "nothing was found that moves b_y or b_a" in summary
+    assert "no rule says what moves b_y or b_a" in summary
 
 
 def test_a_crowded_summary_still_has_every_motor_and_says_what_it_left_out(models):
