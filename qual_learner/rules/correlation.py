@@ -6,7 +6,7 @@ from scipy import fft, special
 from qual_learner.core.arrays import Floats
 
 LONGEST_DELAY = 500  # rows
-_CHANCE = 1e-7  # of seeing an effect that isn't there; every pair and lag gets a try
+_CHANCE = 1e-7  # of seeing an effect that isn't there; every pair gets a try
 
 
 class Series:
@@ -57,8 +57,11 @@ def first_peak(correlations: Floats) -> int:
     return start + int(strength[start:][np.logical_and.accumulate(high[start:])].argmax())
 
 
-def significant_sign(cause: Floats, effect: Floats, controls: list[Floats]) -> int:
-    """Give the sign of a regression's slope, or 0 if it could be chance or the controls' doing."""
+def significant_sign(cause: Floats, effect: Floats, controls: list[Floats], lag: int = 0) -> int:
+    """Give the sign of a regression's slope, or 0 if it could be chance or the controls' doing.
+
+    An effect with a longer `lag` was picked from more tries, and so needs stronger evidence.
+    """
     known = ~np.isnan(cause + effect)
     if np.count_nonzero(known) < 20:
         return 0
@@ -74,4 +77,4 @@ def significant_sign(cause: Floats, effect: Floats, controls: list[Floats]) -> i
     independent = len(cause) / max(1 + 2 * shared.sum(), 0.5)  # Bartlett's formula
     error = np.sqrt(residual @ residual / (cause @ cause) / independent) + 1e-12
     chance = special.stdtr(max(independent - 2, 1), -abs(slope) / error)
-    return int(np.sign(slope)) if chance < _CHANCE else 0
+    return int(np.sign(slope)) if chance * (1 + lag) ** 2 < _CHANCE else 0

@@ -213,7 +213,7 @@ class _Pair:
         controls.append(np.arange(len(command), dtype=float))
         if not (level or self.sensor.wraps):  # a controller may have chosen the command by it
             controls.append(delayed(self.level.raw, lag + self.sensor.window // 2, self.runs))
-        return significant_sign(command, target, controls)
+        return significant_sign(command, target, controls, lag)
 
 
 def _unhindered(sensor: Signal, rows: Ints) -> Floats:
