@@ -7,7 +7,7 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.rule_model import Condition, Landmark
-from qual_learner.rules.dead_bands import Edge, as_speed, measure_edge, neutral_command
+from qual_learner.rules.dead_bands import Edge, as_speed, has_plateau, measure_edge, neutral_command
 from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.gates import add_interlock
 from qual_learner.rules.landmarks import Kind, Spaces, gather_evidence
@@ -186,7 +186,13 @@ class Drive:
         """Whether there is a neutral command, so that the two sides of it mean something."""
         low, high = self.motor.limits
         margin = 0.05 * self.motor.span
-        return not self.sensor.level or self._is_banded or low - margin <= 0 <= high + margin
+        if not self.sensor.level or self._is_banded or (low < -margin and high > margin):
+            return True
+        if min(abs(low), abs(high)) > margin:
+            return False
+        # Driven one way only, it is a speed if it starts from zero or from a plateau.
+        starts_at_zero = min(map(abs, self.sensor.limits)) <= 0.2 * self.sensor.span
+        return starts_at_zero or has_plateau(self.command, self.sensor.rate)
 
     @property
     def _is_banded(self) -> bool:
