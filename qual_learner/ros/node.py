@@ -160,6 +160,7 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
+        is_recorder = node.get_name() == RECORDER
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
@@ -170,7 +171,7 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
         finally:
             node.close()
             node.destroy_node()
-        if node.exit_status is None and signals[0] != signal.SIGINT and node.get_name() == RECORDER:
+        if node.exit_status is None and signals[0] != signal.SIGINT and is_recorder:
             return 128 + signals[0]  # its success would be taken for the run's
         return node.exit_status or 0
     except (InputError, OSError) as error:
