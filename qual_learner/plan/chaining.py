@@ -9,6 +9,8 @@ from qual_learner.plan.routes import ANYWHERE, Box, Range, beyond, find_route, o
 
 _WAYS = {1: "raise", -1: "lower"}
 
+_OFF_CORNER = 0.15  # of the width of the face that is pushed
+
 
 class Plan:
     """A plan from `place`. It is cheap, so it is made afresh at each step: no surprise outlives it.
@@ -144,7 +146,8 @@ class Plan:
         problem = f"{task} so far, it needs {self._say(mover, beyond(ends[heading < 0], heading))}"
         self._refuse_beyond_stop(mover, Range(*ends), heading, problem)
 
-        lanes = {other: self._inside(other, extent) for other, extent in spot.items()}
+        # A body that is pushed at its corner turns away.
+        lanes = {other: self._inside(other, extent, _OFF_CORNER) for other, extent in spot.items()}
         behind = heading * (self._place[mover] - face) < means.width(push.contact) / 8
         lined_up = behind and self._holds(lanes)
         if not lined_up:
@@ -159,7 +162,10 @@ class Plan:
         for other, extent in lanes.items():
             self._want(other, self._inside(other, extent), (*chain, name))
         del self.stages[stages:]
-        self._claim(mover, Range(*ends) if lined_up else self._waiting_spot(mover, face, heading))
+        # If it has turned all the same, the mover is already past where its face would be.
+        sunk = heading * max(heading * (self._place[mover] - face), 0.0)
+        onward = Range(ends[0] + sunk, ends[1] + sunk)
+        self._claim(mover, onward if lined_up else self._waiting_spot(mover, face, heading))
         self._pushing, self._in_contact = push, lined_up
 
     def _waiting_spot(self, mover: str, face: float, heading: int) -> Range:
@@ -202,12 +208,13 @@ class Plan:
             and way * (means.travel(name).end(way) - extent.end(way)) > -means.sensing[name].noise
         ]
 
-    def _inside(self, name: str, extent: Range) -> Range:
+    def _inside(self, name: str, extent: Range, share: float = 0.0) -> Range:
         """Stay clear of the ends, but leave an end stop in reach if there is no other room."""
         means = self._means
         if means.schema[name].values:
             return extent
-        inner = extent.shrunk(means.clearance(name))
+        width = min(extent.high - extent.low, means.width(name))
+        inner = extent.shrunk(max(means.clearance(name), share * width))
         room = means.travel(name).shrunk(means.clearance(name) / 4)
         return Range(min(inner.low, room.high), max(inner.high, room.low))
 
