@@ -18,9 +18,12 @@ def predict_directions(model: RuleModel, trace: Trace) -> Floats:
     """
     chain = _Chain(model, trace)
     unknown = np.full(len(trace), np.nan)
+    # The learner either explains a continuous sensor or says that it can't.
+    continuous = set[str]().union(*model.strata, *(doubt.variables for doubt in model.doubts))
     columns = []
     for sensor in trace.schema.sensors:
-        if sensor.is_boolean or chain.spans.get(sensor.name) in ((0, 1), (1, 1), (0, 0)):
+        flag_like = chain.spans.get(sensor.name) in ((0, 1), (1, 1), (0, 0))
+        if sensor.is_boolean or (flag_like and sensor.name not in continuous):
             column = np.zeros(len(trace)) if model.rules else unknown
         else:
             column = unknown if sensor.name in chain.speeds else chain.direction(sensor.name)

@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from qual_learner.rules.learner import learn_rules
+from qual_learner.rules.predict import predict_directions
 
 ROWS = 5000
 
@@ -176,3 +177,12 @@ def test_nothing_is_learned_of_noise_or_wandering(log, seed):
     model = learn_rules(log({"u": held(rng), "w": held(rng, holds=(50, 200))}, sensors))
     assert model.rules == ()
     assert {landmark.kind for landmark in model.landmarks} == {"given"}
+
+
+def test_a_position_that_runs_from_0_to_1_is_not_predicted_as_a_flag(log, rng):
+    command = held(rng)
+    position = travelled(0.1 * past_band(command), 0, 1)
+    trace = log({"u": command}, {"x": position})
+    predicted = predict_directions(learn_rules(trace), trace)[:-1, 0]
+    truth = np.sign(np.diff(position))
+    assert np.mean(predicted[truth != 0] == truth[truth != 0]) > 0.9
