@@ -10,7 +10,13 @@ import numpy as np
 from qual_learner.bench.ball_peer import score_peer
 from qual_learner.bench.ball_truth import Score, score
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
-from qual_learner.bench.learning import count_of, median_steps, most_seeds, spoiled
+from qual_learner.bench.learning import (
+    count_of,
+    median_steps,
+    most_seeds,
+    spoiled,
+    stays_passed_from,
+)
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.session import Learners, Session, fit_tree, world_generator
@@ -72,9 +78,7 @@ def watch(robot: Robot, strategy: str, steps: int, seed: int, with_peer: bool = 
 
 
 def steps_to_learn(curve: Curve, noisy: bool = False) -> float:
-    """The steps from which the criterion holds at every refit; infinite if not at the last."""
-    failed = max((step for step, score in curve if not score.passes(noisy)), default=0)
-    return min((step for step, _ in curve if step > failed), default=math.inf)
+    return stays_passed_from([(step, score.passes(noisy)) for step, score in curve])
 
 
 def run(options: Options) -> Result:

@@ -23,16 +23,16 @@ class Run:
     trace: Trace
 
     def steps_until(self, learned: Callable[[RuleModel], bool]) -> float:
-        """The steps from which `learned` holds at every refit; infinite if not at the last."""
-        steps = math.inf
-        for model in reversed(self.models):
-            if not learned(model):
-                break
-            steps = model.steps
-        return steps
+        return stays_passed_from([(model.steps, learned(model)) for model in self.models])
 
     def curve(self, score: Callable[[RuleModel], float]) -> list[tuple[float, float]]:
         return [(model.steps, score(model)) for model in self.models]
+
+
+def stays_passed_from(verdicts: Sequence[tuple[int, bool]]) -> float:
+    """The step from which every refit passes; infinite if the last one fails."""
+    failed = max((step for step, passed in verdicts if not passed), default=0)
+    return min((step for step, _ in verdicts if step > failed), default=math.inf)
 
 
 def watch(

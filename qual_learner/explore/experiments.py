@@ -173,7 +173,7 @@ class Experimenter:
                 return
             if not (commands := self._keeping(goal)):
                 return
-            yield self._move({resting: self._means.idle(resting)} | commands, intent)
+            yield self._move({resting: self._means.idle.get(resting, 0.0)} | commands, intent)
 
     def _keeping(self, goal: Box) -> dict[str, float]:
         """The commands that bring a goal about and keep it, if the model knows a way."""
@@ -186,7 +186,7 @@ class Experimenter:
     def _resting(self, sensors: Iterable[str]) -> dict[str, float]:
         """The commands that leave these sensors where they are."""
         motors = (drive.motor for name in sensors for drive in self._means.drives_of(name))
-        return {motor: self._means.idle(motor) for motor in motors}
+        return {motor: self._means.idle[motor] for motor in motors}
 
     def _move(self, commands: dict[str, float], intent: str) -> Move:
         names = (motor.name for motor in self._schema.motors)

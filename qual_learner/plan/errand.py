@@ -20,7 +20,7 @@ def resting(model: Model) -> tuple[float, ...]:
     """The command that holds the robot still. Zero stops a base, even if it is no action of its."""
     means = Means(model.schema, model.rules)
     return tuple(
-        0.0 if motor.values else allowed(motor, means.idle(motor.name))
+        0.0 if motor.values else allowed(motor, means.idle[motor.name])
         for motor in model.schema.motors
     )
 

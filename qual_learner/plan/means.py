@@ -63,6 +63,7 @@ class Means:
     """Drives and links are keyed by the sensor that they move and its direction.
 
     Attributes:
+        idle: For each motor, the command that moves nothing.
         obstacles: For each thing that can be pushed, the relations' values that lie within it.
     """
 
@@ -83,14 +84,15 @@ class Means:
             self._read(rule)
         self.driven = tuple(dict.fromkeys(sorted(name for name, _ in self.drives)))
         self.speeds = {name: max(d.speed for d in self.drives_of(name)) for name in self.driven}
+        self.idle = {motor.name: self._idle_command(motor.name) for motor in schema.motors}
         self.pushes = [link for links in self.links.values() for link in links if link.contact]
         self.obstacles = _merge_overlapping([push.needs for push in self.pushes])
 
     def drives_of(self, name: str) -> list[Drive]:
         return [self.drives[name, way] for way in (-1, 1) if (name, way) in self.drives]
 
-    def idle(self, motor: str) -> float:
-        """The command that moves nothing: zero, unless the rules say that zero drives."""
+    def _idle_command(self, motor: str) -> float:
+        """Zero or, if the rules say that zero drives, the middle of the dead band."""
         drives = [drive for drive in self.drives.values() if drive.motor == motor]
         if not any(drive.effort(0.0) for drive in drives):
             return 0.0

@@ -73,13 +73,13 @@ class Servo:
                 commands.setdefault(drive.motor, drive.command(max(abs(effort), _LEAST_EFFORT)))
                 for motor, extent in drive.others.items():
                     within = extent.shrunk(self.means.clearance(motor))
-                    commands.setdefault(motor, within.nearest(self.means.idle(motor)))
+                    commands.setdefault(motor, within.nearest(self.means.idle[motor]))
         return commands
 
     def motors(self, commands: Mapping[str, float]) -> tuple[float, ...]:
         """Rest every motor that has no command."""
         motors = self.means.schema.motors
-        return tuple(allowed(m, commands.get(m.name, self.means.idle(m.name))) for m in motors)
+        return tuple(allowed(m, commands.get(m.name, self.means.idle[m.name])) for m in motors)
 
     def _effort(self, name: str, target: Range, value: float) -> float:
         """From -1 to 1, by the sensor's own direction."""

@@ -85,7 +85,7 @@ class Drive:
         if sensor.level or sensor.wraps or not moving.any():
             return True
         end = max(direction * limit for limit in sensor.limits)
-        clear = direction * sensor.values < end - 7 * sensor.noise - 0.005 * sensor.span
+        clear = direction * sensor.values < end - sensor.end_zone
         pressing = side * self.command >= np.quantile(side * self.command[moving], 0.2)
         if np.count_nonzero(pressing & ~clear & (sensor.direction == 0)) < 3:
             return True
@@ -125,10 +125,11 @@ class Drive:
             return spaces  # its top speed may be only the most that its motors gave together
         runs, half = self.events.experience.runs, self.sensor.window // 2
         for side in self.edges:
-            driven, direction = self.driven(side) & allowed, side * self.response.sign
-            held = sustained(driven, half + 1, half, runs)
-            place = find_stop(self.sensor, direction, held, self.command / self.motor.span)
-            if place and not spaces.of_kind(self.sensor.name, STOPS[direction]):
+            direction = side * self.response.sign
+            if spaces.of_kind(self.sensor.name, STOPS[direction]):
+                continue
+            held = sustained(self.driven(side) & allowed, half + 1, half, runs)
+            if place := find_stop(self.sensor, direction, held, self.command / self.motor.span):
                 changing = self.events.experience.signals[self.sensor.name].direction == direction
                 effect = Condition(self.sensor.name, direction)
                 evidence = gather_evidence(self.sensor.values[held], changing[held], effect)
@@ -157,11 +158,11 @@ class Drive:
         zero = spaces.of_kind(self.motor.name, "given")[0].id
         lower = next((d.claim.cause.below for d in drafts if d.claim.cause.below), zero)
         upper = next((d.claim.cause.above for d in drafts if d.claim.cause.above), zero)
-        if lower == upper:
-            cause = Condition(self.motor.name, at=lower)
-        else:
+        if lower != upper:
             cause = Condition(self.motor.name, above=lower, below=upper)
-        if lower == upper != zero:
+        elif lower == zero:
+            cause = Condition(self.motor.name, at=zero)
+        else:
             return None
         return Draft.begin(self.events, spaces, self._claim(cause, 0))
 

@@ -182,11 +182,11 @@ class _Pair:
 
     def _onset(self, target: Floats, lag: int) -> int:
         """Find a sluggish plant's dead time: when it starts to follow the command's steps."""
+        if lag < 3 or not self.motor.held:
+            return lag
         steps, changes = (delayed(x, -1, self.runs) - x for x in (self.command.raw, target))
         sizes = np.abs(steps[np.abs(steps) > self.motor.tiny])
-        if lag < 3 or not (self.motor.held and np.any(sizes)):
-            return lag
-        if np.median(sizes) < CREEP * self.motor.span:
+        if not len(sizes) or np.median(sizes) < CREEP * self.motor.span:
             return lag
         impulse = Series(steps).correlations(Series(changes))[: lag + 1]
         onset = int(np.argmax(impulse >= impulse.max() / 2))
@@ -218,8 +218,7 @@ class _Pair:
 
 def _unhindered(sensor: Signal, rows: Ints) -> Floats:
     """The rate, less the rows spent resting at both ends of the range, which may be stops."""
-    low, high = sensor.limits
-    reach = 7 * sensor.noise + 0.005 * sensor.span
+    (low, high), reach = sensor.limits, sensor.end_zone
     values, still = sensor.values[rows], sensor.direction[rows] == 0
     bottom, top = still & (values < low + reach), still & (values > high - reach)
     if reach > sensor.span / 5 or count_visits(np.flatnonzero(top), bottom) < 3:

@@ -66,6 +66,11 @@ class Signal:
     def blur(self) -> float:
         return blur(self.noise, self.limits)
 
+    @property
+    def end_zone(self) -> float:
+        """How far from its extreme reading a sensor may be while it rests at an end stop."""
+        return 7 * self.noise + 0.005 * self.span
+
     @cached_property
     def tiny(self) -> float:
         return rounding_error(self.values)

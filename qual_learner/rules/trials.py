@@ -88,9 +88,8 @@ class Events:
         """A variable's qualitative value in each row."""
         key = space.variable, tuple(map(space.extent, space.landmarks))
         if key not in self._codes:
-            if len(self._codes) > 3 * len(
-                self.experience.signals
-            ):  # landmarks that were only tried
+            # Landmarks that were only tried would pile up here.
+            if len(self._codes) > 3 * len(self.experience.signals):
                 self._codes.clear()
             self._codes[key] = space.encode(self.experience.signals[space.variable].values)
         return self._codes[key]
