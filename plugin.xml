@@ -1,5 +1,5 @@
 <library path=".">
-  <class name="ModelPlugin" type="qual_learner.ros.rqt_plugin.ModelPlugin" base_class_type="rqt_gui_py::Plugin">
+  <class name="ModelPlugin" type="qual_learner.ros.viewing.rqt_plugin.ModelPlugin" base_class_type="rqt_gui_py::Plugin">
     <description>What a robot has learned: rules, landmarks, strata, tree and envisionment, live or from a file.</description>
     <qtgui>
       <group>

@@ -6,9 +6,14 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
 from qual_learner.core.errors import InputError
-from qual_learner.ros.hardware import check_hardware, hardware_graph
-from qual_learner.ros.launching import declare_settings, given_settings, is_on, launch_actions
-from qual_learner.ros.viewers import viewer_nodes
+from qual_learner.ros.graphs.hardware import check_hardware, hardware_graph
+from qual_learner.ros.graphs.launching import (
+    declare_settings,
+    given_settings,
+    is_on,
+    launch_actions,
+)
+from qual_learner.ros.graphs.viewers import viewer_nodes
 from qual_learner.running import prepare_run
 from qual_learner.storage.robot_file import load_robot
 

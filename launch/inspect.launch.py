@@ -9,9 +9,9 @@ from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.report.text import summarise
-from qual_learner.ros.graph import Graph
-from qual_learner.ros.launching import is_on, launch_actions
-from qual_learner.ros.viewers import WINDOWS, missing_packages, robot_to_draw, viewer_nodes
+from qual_learner.ros.graphs.graph import Graph
+from qual_learner.ros.graphs.launching import is_on, launch_actions
+from qual_learner.ros.graphs.viewers import WINDOWS, missing_packages, robot_to_draw, viewer_nodes
 from qual_learner.storage.model_file import load_model
 
 

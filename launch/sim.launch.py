@@ -7,10 +7,15 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch import Action, LaunchContext, LaunchDescription
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
-from qual_learner.ros.gazebo import gazebo_graph, gazebo_robot
-from qual_learner.ros.graph import Graph, simulation_nodes
-from qual_learner.ros.launching import declare_settings, given_settings, is_on, launch_actions
-from qual_learner.ros.viewers import viewer_nodes
+from qual_learner.ros.graphs.gazebo import gazebo_graph, gazebo_robot
+from qual_learner.ros.graphs.graph import Graph, simulation_nodes
+from qual_learner.ros.graphs.launching import (
+    declare_settings,
+    given_settings,
+    is_on,
+    launch_actions,
+)
+from qual_learner.ros.graphs.viewers import viewer_nodes
 from qual_learner.running import prepare_run, prepare_simulation
 
 SETTINGS = (

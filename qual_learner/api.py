@@ -15,7 +15,7 @@ from qual_learner.core.version import VERSION
 from qual_learner.ppade.learner import learn_tree
 from qual_learner.prediction import predict_directions
 from qual_learner.rules.learner import learn_rules
-from qual_learner.storage.causal import causal_trace
+from qual_learner.storage.cleaning.causal import causal_trace
 from qual_learner.storage.reading import Source, open_recording, read_recordings
 from qual_learner.storage.recording import Selection
 

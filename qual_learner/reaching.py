@@ -7,8 +7,9 @@ from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Step
 from qual_learner.explore.explorer import GOALS
+from qual_learner.learners import Learners
 from qual_learner.plan.errand import USUAL_STEPS, Errand
-from qual_learner.session import Learners, Session
+from qual_learner.session import Session
 from qual_learner.sim.world import World
 
 

@@ -1,18 +1,17 @@
 """A whole run, from what the user asked for to its files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import RunSettings
-from qual_learner.core.steps import Scene
-from qual_learner.session import Session, camera_generator, open_world, start_explorer
-from qual_learner.sim.world import World
-from qual_learner.storage.recorder import Recorder
-from qual_learner.storage.run_folder import earlier_trace, prepare, settle, starting_model
-from qual_learner.storage.run_robot import robot_of
+from qual_learner.session import Session, start_explorer
+from qual_learner.storage.runs.folder import earlier_trace, prepare, settle, starting_model
+from qual_learner.storage.runs.recorder import Recorder
+from qual_learner.storage.runs.robot import robot_of
+from qual_learner.worlds import SeenByCamera, open_world
 
 
 def prepare_run(given: Mapping[str, Any]) -> tuple[RunSettings, Robot]:
@@ -35,7 +34,7 @@ def run_in_one_loop(settings: RunSettings, robot: Robot) -> Model:
         open_world(settings, robot) as world,
         closing(Recorder(settings, robot, model, earlier)) as recorder,
     ):
-        seen = _SeenByCamera(world, robot, settings) if settings.camera else world
+        seen = SeenByCamera(world, robot, settings) if settings.camera else world
         session = Session(robot, seen, settings.strategy, settings.seed, None, model, earlier)
         return session.run(settings.steps or None, recorder.record, recorder.use_model)
 
@@ -45,22 +44,3 @@ def _checked(given: Mapping[str, Any]) -> tuple[RunSettings, Robot]:
     robot = robot_of(settings)
     start_explorer(starting_model(settings, robot), settings.strategy, settings.seed)
     return settings, robot
-
-
-class _SeenByCamera:
-    """A world whose poses are drawn, and then found again in the picture by the tracker."""
-
-    def __init__(self, world: World, robot: Robot, settings: RunSettings) -> None:
-        from qual_learner.perception.tracker import Tracker
-        from qual_learner.sim.camera import SimulatedCamera
-
-        self._world = world
-        self._camera = SimulatedCamera(robot, camera_generator(settings.seed, settings.start))
-        self._tracker = Tracker(robot)
-
-    def apply(self, motors: Sequence[float]) -> None:
-        self._world.apply(motors)
-
-    def observe(self) -> Scene:
-        scene = self._world.observe()
-        return self._tracker.track(self._camera.draw(scene), scene.tick, scene.time, scene.reset)

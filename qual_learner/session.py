@@ -1,13 +1,6 @@
-"""The same loop as the node graph, in one process.
+"""The same loop as the node graph, in one process."""
 
-session = Session(robot, build_world(robot, world_generator(seed)), seed=seed)
-model = session.run(steps=5000)
-"""
-
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,37 +8,12 @@ from qual_learner.control.driver import Driver
 from qual_learner.core.logbook import Logbook, Tally, previous_fit
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
-from qual_learner.core.rule_model import RuleModel
-from qual_learner.core.run_settings import RunSettings
 from qual_learner.core.steps import Scene, Step
 from qual_learner.core.trace import Trace, TraceBuffer
-from qual_learner.core.tree_model import TreeModel
 from qual_learner.explore.explorer import Explorer
+from qual_learner.learners import Learners
 from qual_learner.perception.variables import perceive
-from qual_learner.sim.world import World, build_world
-from qual_learner.storage.run_robot import GYM_PREFIX
-
-
-def world_generator(seed: int, start: int = 0) -> np.random.Generator:
-    """The world's randomness. A run that resumes after `start` rows does not repeat itself."""
-    return np.random.default_rng([seed, start, 0])
-
-
-def camera_generator(seed: int, start: int = 0) -> np.random.Generator:
-    return np.random.default_rng([seed, start, 2])
-
-
-@contextmanager
-def open_world(settings: RunSettings, robot: Robot) -> Iterator[World]:
-    """The built-in or Gymnasium world that the settings name."""
-    rng = world_generator(settings.seed, settings.start)
-    if settings.robot.startswith(GYM_PREFIX):
-        from qual_learner.sim.gym_world import open_gym
-
-        with closing(open_gym(settings.robot, rng)[1]) as world:
-            yield world
-    else:
-        yield build_world(robot, rng)
+from qual_learner.sim.world import World
 
 
 def start_explorer(model: Model, strategy: str, seed: int, start: int = 0) -> Explorer:
@@ -56,37 +24,6 @@ def start_explorer(model: Model, strategy: str, seed: int, start: int = 0) -> Ex
     if model.tree.steps:
         explorer.use_tree(model.tree)
     return explorer
-
-
-def fit_rules(strategy: str, trace: Trace, previous: RuleModel) -> RuleModel:
-    """Fit with the settings that go with a strategy. Only a process that fits imports a learner."""
-    from qual_learner.rules.learner import learn_rules
-    from qual_learner.rules.settings import BEST, PAPER
-
-    return learn_rules(
-        trace, previous if previous.steps else None, PAPER if strategy == "paper" else BEST
-    )
-
-
-def fit_tree(strategy: str, trace: Trace, previous: TreeModel) -> TreeModel:
-    from qual_learner.ppade.learner import learn_tree
-    from qual_learner.ppade.settings import BEST, PAPER
-
-    return learn_tree(
-        trace, previous if previous.steps else None, PAPER if strategy == "paper" else BEST
-    )
-
-
-@dataclass(frozen=True)
-class Learners:
-    """Functions of the trace and the previous model. One that is None is not run."""
-
-    rules: Callable[[Trace, RuleModel], RuleModel] | None = None
-    tree: Callable[[Trace, TreeModel], TreeModel] | None = None
-
-    @staticmethod
-    def of(strategy: str) -> "Learners":
-        return Learners(partial(fit_rules, strategy), partial(fit_tree, strategy))
 
 
 class Session:

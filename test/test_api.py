@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qual_learner
-from qual_learner.bench.made_recordings import made_frame
+from qual_learner.bench.made.recordings import made_frame
 from qual_learner.cli.main import main
 from qual_learner.core.angles import wrap
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel
-from qual_learner.session import Learners, Session, world_generator
+from qual_learner.learners import Learners
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 BABY = load_robot("baby")
 

@@ -7,17 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from qual_learner.bench import baby_criteria as criteria
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
-from qual_learner.bench.landmark_peer import tree_landmarks
 from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, watch
+from qual_learner.bench.peers.landmark_trees import tree_landmarks
+from qual_learner.bench.truth import baby as criteria
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
+from qual_learner.learners import Learners
 from qual_learner.rules.learner import learn_rules
 from qual_learner.rules.settings import PAPER
-from qual_learner.session import Learners, Session, world_generator
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 _STEPS, _QUICK_STEPS, _PAPER_STEPS = 20_000, 6_000, 405_000
 _ACTIVE, _BABBLING, _PEER = "active", "babbling, our learner", "babbling, scikit-learn trees"

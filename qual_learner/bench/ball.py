@@ -7,8 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from qual_learner.bench.ball_peer import score_peer
-from qual_learner.bench.ball_truth import Score, score
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
 from qual_learner.bench.learning import (
     count_of,
@@ -17,11 +15,15 @@ from qual_learner.bench.learning import (
     spoiled,
     stays_passed_from,
 )
+from qual_learner.bench.peers.ball_tree import score_peer
+from qual_learner.bench.truth.ball import Score, score
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
-from qual_learner.session import Learners, Session, fit_tree, world_generator
+from qual_learner.learners import Learners, fit_tree
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 _STEPS = 4000
 _PAPER_STEPS = 30_000

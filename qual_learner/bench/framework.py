@@ -98,6 +98,10 @@ class Result:
         )
 
 
+def needs_ros(name: str) -> Target:
+    return Target(name, "", "not run: needs ROS 2", False)
+
+
 def format_result(result: Result) -> str:
     """Write the tables, then the targets, as Markdown that also reads well in a terminal."""
     tables = list(result.tables)

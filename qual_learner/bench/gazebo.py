@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -17,17 +16,18 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from qual_learner.bench import ball_truth
-from qual_learner.bench.baby_criteria import TrueLandmark, missing
+from qual_learner import ros
 from qual_learner.bench.framework import Options, Result, Table, Target
+from qual_learner.bench.truth import ball as ball_truth
+from qual_learner.bench.truth.baby import TrueLandmark, missing
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS
 from qual_learner.storage.model_file import load_model
-from qual_learner.storage.pose_log import POSES
 from qual_learner.storage.robot_file import load_robot
-from qual_learner.storage.run_folder import MODEL
+from qual_learner.storage.runs.folder import MODEL
+from qual_learner.storage.runs.pose_log import POSES
 
 MOST_STEPS = {"ball": 4_000, "baby": 20_000}
 _LANDMARK_SHARE = 0.05
@@ -45,7 +45,7 @@ class Outcome:
 
 
 def run(options: Options) -> Result:
-    if find_spec("rclpy") is None:
+    if not ros.is_available():
         raise InputError("This bench needs ROS 2 and Gazebo. Run `make bench NAME=gazebo`.")
     result = Result()
     for name, most in MOST_STEPS.items():
@@ -81,7 +81,7 @@ def learn(name: str, seed: int, most_steps: int) -> Outcome:
 @contextmanager
 def running(**settings: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Start the Gazebo graph with these run settings. On leaving, end it as Ctrl-C would."""
-    command = [sys.executable, "-m", "qual_learner.ros.gazebo_run", json.dumps(settings)]
+    command = [sys.executable, "-m", "qual_learner.ros.rigs.gazebo_run", json.dumps(settings)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
             yield process
@@ -129,9 +129,8 @@ def _judge_baby(model: Model) -> tuple[int, list[str]]:
         and rule.reliability >= 0.6
         for rule in model.rules.rules
     )
-    return model.rules.steps, missing(model.rules, joint_landmarks()) + ["a push rule"] * (
-        not pushes
-    )
+    lacking = missing(model.rules, joint_landmarks())
+    return model.rules.steps, lacking if pushes else [*lacking, "a push rule"]
 
 
 def _judge_ball(model: Model, robot: Robot) -> tuple[int, list[str]]:

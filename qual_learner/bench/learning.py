@@ -11,8 +11,10 @@ from qual_learner.bench.framework import Target
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.trace import Trace
-from qual_learner.session import Learners, Session, fit_rules, world_generator
+from qual_learner.learners import Learners, fit_rules
+from qual_learner.session import Session
 from qual_learner.sim.world import World, build_world
+from qual_learner.worlds import world_generator
 
 
 @dataclass(frozen=True)

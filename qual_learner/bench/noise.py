@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from qual_learner.bench import baby_criteria as criteria
 from qual_learner.bench import ball, random_worlds
 from qual_learner.bench.baby import Outcome, judge, range_targets
 from qual_learner.bench.framework import Curves, Options, Result, Table
-from qual_learner.bench.landmark_peer import tree_landmarks
 from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, spoiled, watch
+from qual_learner.bench.peers.landmark_trees import tree_landmarks
+from qual_learner.bench.truth import baby as criteria
 from qual_learner.core.robot import Robot
-from qual_learner.session import world_generator
 from qual_learner.sim.idle import IdleSensors
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 _STEPS, _QUICK_STEPS, _NULL_STEPS = 30_000, 10_000, 3_000
 _RANGE = 4.0  # of the hand, in metres

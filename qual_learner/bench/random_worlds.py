@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from qual_learner.bench.baby import range_targets
-from qual_learner.bench.baby_criteria import TrueLandmark, missing, spurious
 from qual_learner.bench.framework import Options, Result, Table, Target
-from qual_learner.bench.landmark_peer import tree_landmarks
 from qual_learner.bench.learning import watch
+from qual_learner.bench.peers.landmark_trees import tree_landmarks
+from qual_learner.bench.truth.baby import TrueLandmark, missing, spurious
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.sim.random_world import Axis, random_world
 

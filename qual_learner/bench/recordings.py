@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from qual_learner.bench.framework import Options, Result, Table, Target
-from qual_learner.bench.known_answers import CASES, Case, Findings, Score, findings_of, score
-from qual_learner.bench.made_logs import KINDS, score_log
-from qual_learner.bench.recordings_peers import available_peers
+from qual_learner.bench.made.logs import KINDS, score_log
+from qual_learner.bench.peers.recordings import available_peers
+from qual_learner.bench.truth.recordings import CASES, Case, Findings, Score, findings_of, score
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.core.trace import Trace

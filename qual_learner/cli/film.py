@@ -24,8 +24,9 @@ def main(args: argparse.Namespace) -> int:
     from qual_learner.core.steps import Step
     from qual_learner.report.activity import Activity
     from qual_learner.report.film import FRAME_TIME, draw_frame, write_film
-    from qual_learner.session import Session, open_world
-    from qual_learner.storage.run_robot import robot_of
+    from qual_learner.session import Session
+    from qual_learner.storage.runs.robot import robot_of
+    from qual_learner.worlds import open_world
 
     settings = RunSettings(args.robot, seed=args.seed, steps=args.steps)
     robot = robot_of(settings)

@@ -25,10 +25,10 @@ def main(args: argparse.Namespace) -> int:
     from qual_learner.plan.errand import USUAL_STEPS, Errand
     from qual_learner.plan.goal import parse_goal
     from qual_learner.reaching import reach, without_resets
-    from qual_learner.session import open_world
-    from qual_learner.storage.run_folder import MODEL, TRACE, starting_model
-    from qual_learner.storage.run_robot import robot_of
-    from qual_learner.storage.trace_writer import TraceWriter
+    from qual_learner.storage.runs.folder import MODEL, TRACE, starting_model
+    from qual_learner.storage.runs.robot import robot_of
+    from qual_learner.storage.runs.trace_writer import TraceWriter
+    from qual_learner.worlds import open_world
 
     if args.steps is not None and args.steps < 1:
         raise InputError(f"--steps: expected 1 or more, found {args.steps}.")

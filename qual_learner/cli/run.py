@@ -4,10 +4,10 @@ import argparse
 import os
 import signal
 import sys
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
+from qual_learner import ros
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import CAMERA_OPTIONS, DESCRIPTIONS, RunSettings
 
@@ -36,11 +36,11 @@ def main(args: argparse.Namespace) -> int:
     from qual_learner.report.text import summarise
     from qual_learner.running import prepare_simulation, run_in_one_loop
     from qual_learner.storage.model_file import load_model
-    from qual_learner.storage.run_folder import MODEL, REPORT, TRACE
+    from qual_learner.storage.runs.folder import MODEL, REPORT, TRACE
 
     if args.steps is not None and args.steps < 1:
         raise InputError(f"--steps: expected 1 or more, found {args.steps}.")
-    if args.graph and not (find_spec("rclpy") and find_spec("qual_learner.msg")):
+    if args.graph and not ros.is_available():
         raise InputError(
             "--graph needs ROS 2 and this package's messages. Source a workspace in which it is "
             "built (`make build` makes one), or leave --graph out: the result is the same."
@@ -68,8 +68,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _run_through_graph(settings: RunSettings) -> int:
-    from qual_learner.ros import graph
-    from qual_learner.ros.processes import run_graph
+    from qual_learner.ros.graphs import graph
+    from qual_learner.ros.graphs.processes import run_graph
 
     namespace, numbers = "sim", count(2)
     while (claim := graph.claim_namespace(namespace)) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from qual_learner.core.errors import InputError
 
+GYM_PREFIX = "gym:"
 CAMERA_OPTIONS = ("blur", "noise", "tilt")
 _LARGEST_WHOLE_NUMBER = 2**63 - 1  # what a ROS parameter holds
 

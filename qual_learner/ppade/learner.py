@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from qual_learner.core.delay import find_response
 from qual_learner.core.trace import Trace
 from qual_learner.core.tree_model import Tree, TreeModel
+from qual_learner.ppade.delay import find_response
 from qual_learner.ppade.envisionment import count_states, envision, with_motions
 from qual_learner.ppade.fitting import fit_nodes
 from qual_learner.ppade.lookup import visits

@@ -20,7 +20,7 @@ from qual_learner.core.trace import Trace, TraceBuffer
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
 from qual_learner.ros.node import GraphNode
-from qual_learner.storage.run_folder import earlier_trace, starting_model
+from qual_learner.storage.runs.folder import earlier_trace, starting_model
 
 Part = TypeVar("Part", RuleModel, TreeModel)
 

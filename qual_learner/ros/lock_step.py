@@ -7,7 +7,7 @@ from qual_learner.core.logbook import Tally
 from qual_learner.core.steps import Step
 from qual_learner.msg import Heartbeat
 from qual_learner.ros import topics
-from qual_learner.ros.graph import FOLLOWERS, STALLED
+from qual_learner.ros.graphs.graph import FOLLOWERS, STALLED
 from qual_learner.ros.node import HEARTBEAT_PERIOD, GraphNode
 
 _START_PATIENCE = 4  # times the usual: a node has much to import, and a world to load

@@ -25,9 +25,9 @@ from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import DESCRIPTIONS, RunSettings
 from qual_learner.msg import Heartbeat
 from qual_learner.ros.burst import serve_burst
-from qual_learner.ros.graph import BAD_INPUT, RECORDER
+from qual_learner.ros.graphs.graph import BAD_INPUT, RECORDER
 from qual_learner.ros.topics import Topic, Value
-from qual_learner.storage.run_robot import robot_of
+from qual_learner.storage.runs.robot import robot_of
 
 Setting = TypeVar("Setting")
 

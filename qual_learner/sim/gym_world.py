@@ -10,6 +10,7 @@ import numpy as np
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Robot
+from qual_learner.core.run_settings import GYM_PREFIX
 from qual_learner.core.sensors import Sensor
 from qual_learner.core.steps import Scene
 
@@ -19,8 +20,6 @@ except ImportError:
     raise InputError("A gym: robot needs Gymnasium: pip install 'qual_learner[gym]'") from None
 
 from qual_learner.sim.gym_spaces import flatten, motors_of, unflatten, variable_names
-
-_PREFIX = "gym:"
 
 
 class GymWorld:
@@ -55,7 +54,7 @@ class GymWorld:
 
 def open_gym(name: str, rng: np.random.Generator) -> tuple[Robot, GymWorld]:
     """Make the environment named `gym:ID`, or `gym:module:ID` to import a module first."""
-    env_id = name.removeprefix(_PREFIX)
+    env_id = name.removeprefix(GYM_PREFIX)
     if ":" in env_id and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` would, but after what is installed
     try:

@@ -15,13 +15,13 @@ from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.model import Provenance
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.storage.align import Rows, align
-from qual_learner.storage.bag import is_bag, read_bag
-from qual_learner.storage.clocks import typical_step
+from qual_learner.storage.bags.recording import is_bag, read_bag
+from qual_learner.storage.cleaning.align import Rows, align
+from qual_learner.storage.cleaning.clocks import typical_step
+from qual_learner.storage.cleaning.repairs import with_period
 from qual_learner.storage.recording import Recording, Selection, Signal, find_name, is_within
-from qual_learner.storage.repairs import with_period
-from qual_learner.storage.table_file import Table, read_table
-from qual_learner.storage.table_recording import needed_columns, table_to_recording
+from qual_learner.storage.tables.file import Table, read_table
+from qual_learner.storage.tables.recording import needed_columns, table_to_recording
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
 

@@ -2,9 +2,10 @@ import math
 
 import numpy as np
 
-from qual_learner.bench import ball, speed_tree
-from qual_learner.bench.ball_truth import Score, grid, score_directions, true_rates
+from qual_learner.bench import ball
 from qual_learner.bench.framework import Options
+from qual_learner.bench.speed import tree as speed_tree
+from qual_learner.bench.truth.ball import Score, grid, score_directions, true_rates
 from qual_learner.storage.robot_file import load_robot
 
 

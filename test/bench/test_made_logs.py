@@ -1,6 +1,6 @@
 import pytest
 
-from qual_learner.bench.made_logs import KINDS, score_log
+from qual_learner.bench.made.logs import KINDS, score_log
 
 
 @pytest.mark.parametrize("seed", [0, 1], ids=["steps", "joystick"])

@@ -2,10 +2,12 @@ from functools import partial
 
 from qual_learner.bench import reach
 from qual_learner.bench.framework import Options
-from qual_learner.bench.reach_faults import FAULTS, time_to_name
-from qual_learner.session import Learners, Session, fit_tree, world_generator
+from qual_learner.bench.reach.faults import FAULTS, time_to_name
+from qual_learner.learners import Learners, fit_tree
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 
 def test_goals_are_reached_on_the_tray_and_behind_an_interlock():

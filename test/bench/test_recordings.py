@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from qual_learner.bench.known_answers import CASES, Effect, Findings, findings_of, score
-from qual_learner.bench.recordings_peers import tree_findings
+from qual_learner.bench.peers.recordings import tree_findings
+from qual_learner.bench.truth.recordings import CASES, Effect, Findings, findings_of, score
 from qual_learner.cli.main import main
 from qual_learner.core.model import Model
 from qual_learner.rules.learner import learn_rules

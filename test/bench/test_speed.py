@@ -4,7 +4,7 @@ import pytest
 
 from qual_learner.bench import speed
 from qual_learner.bench.framework import Options
-from qual_learner.bench.timing import cost_of_command
+from qual_learner.bench.speed.timing import cost_of_command
 
 
 def test_reading_is_timed_beside_the_bare_libraries():

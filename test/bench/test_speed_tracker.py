@@ -1,5 +1,5 @@
 from qual_learner.bench.framework import Options
-from qual_learner.bench.speed_tracker import measure
+from qual_learner.bench.speed.tracker import measure
 
 
 def test_both_methods_find_everything_and_the_tracker_is_as_accurate():

@@ -12,10 +12,10 @@ import pytest
 
 from qual_learner.cli.main import main
 from qual_learner.core.version import VERSION
-from qual_learner.storage import run_folder
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
-from qual_learner.storage.trace_reader import read_trace
+from qual_learner.storage.runs import folder as run_folder
+from qual_learner.storage.runs.trace_reader import read_trace
 
 
 def run(out, *words):

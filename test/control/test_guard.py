@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qual_learner.bench.safety_fence import ROBOTS, fenced, try_to_escape
-from qual_learner.bench.safety_rig import Links, Rig
+from qual_learner.bench.safety.fence import ROBOTS, fenced, try_to_escape
+from qual_learner.bench.safety.rig import Links, Rig
 from qual_learner.control.guard import Guard
 from qual_learner.core.errors import InputError
 from qual_learner.core.steps import Command, Pose, Scene

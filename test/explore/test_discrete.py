@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 
 from qual_learner.bench.ball import noisy_arena
-from qual_learner.bench.ball_truth import score
+from qual_learner.bench.truth.ball import score
 from qual_learner.core.steps import Command, Observation, Step
 from qual_learner.explore.discrete import actions_of
 from qual_learner.explore.persistence import THRESHOLD, Persistence
 from qual_learner.explore.surprise import Outcome
-from qual_learner.session import Learners, Session, fit_tree, world_generator
+from qual_learner.learners import Learners, fit_tree
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 ARENA = load_robot("ball_arena")
 

@@ -4,19 +4,21 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from qual_learner.bench.baby_criteria import shortfalls
 from qual_learner.bench.learning import spoiled, watch
-from qual_learner.bench.reach_faults import FAULTS, BrokenWorld
+from qual_learner.bench.reach.faults import FAULTS, BrokenWorld
+from qual_learner.bench.truth.baby import shortfalls
 from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Motor, Robot
 from qual_learner.core.sensors import Sensor
 from qual_learner.core.steps import Scene
 from qual_learner.explore.explorer import Explorer
+from qual_learner.learners import Learners, fit_rules
 from qual_learner.reaching import reach
-from qual_learner.session import Learners, Session, fit_rules, world_generator
+from qual_learner.session import Session
 from qual_learner.sim.idle import IdleSensors
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 BABY = load_robot("baby")
 RULES_ONLY = Learners(rules=partial(fit_rules, "active"))

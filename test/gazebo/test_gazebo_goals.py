@@ -8,10 +8,11 @@ import pandas as pd
 
 from qual_learner.bench.gazebo import running
 from qual_learner.core.angles import wrap
-from qual_learner.session import Session, world_generator
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.model_file import save_model
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 PATIENCE = 600  # seconds
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qual_learner.bench import ball_truth
-from qual_learner.bench.baby_criteria import missing
 from qual_learner.bench.gazebo import joint_landmarks, running, tracking_errors
+from qual_learner.bench.truth import ball as ball_truth
+from qual_learner.bench.truth.baby import missing
 from qual_learner.core.errors import InputError
 from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS
 from qual_learner.storage.model_file import load_model
@@ -114,7 +114,7 @@ def test_ros2_launch_runs_the_shipped_file(tmp_path, processes):
     ("variable", "message"), [("PATH", "Gazebo"), ("AMENT_PREFIX_PATH", "ros_gz_bridge")]
 )
 def test_what_is_missing_is_named_with_its_package(tmp_path, monkeypatch, variable, message):
-    from qual_learner.ros.gazebo import gazebo_robot
+    from qual_learner.ros.graphs.gazebo import gazebo_robot
 
     monkeypatch.setenv(variable, str(tmp_path))
     with pytest.raises(InputError, match=f"{message} is not installed.*apt install"):

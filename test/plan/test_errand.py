@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qual_learner.bench import reach_tasks
 from qual_learner.bench.learning import spoiled
+from qual_learner.bench.reach import tasks as reach_tasks
 from qual_learner.cli.main import main
 from qual_learner.core.model import Model
 from qual_learner.plan.goal import Goal
 from qual_learner.reaching import reach
 from qual_learner.sim.imperfect import ImperfectWorld
 from qual_learner.storage.model_file import save_model
-from qual_learner.storage.trace_reader import read_trace
+from qual_learner.storage.runs.trace_reader import read_trace
 
 
 def tray(baby, hand, block):

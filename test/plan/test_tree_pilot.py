@@ -6,11 +6,13 @@ from qual_learner.bench.ball import noisy_arena
 from qual_learner.control.driver import Driver
 from qual_learner.core.steps import Command, Observation
 from qual_learner.core.tree_model import TreeModel
+from qual_learner.learners import Learners, fit_tree
 from qual_learner.perception.variables import perceive
 from qual_learner.plan.goal import NoWay, parse_goal
 from qual_learner.plan.tree_pilot import TreePilot
-from qual_learner.session import Learners, Session, fit_tree, world_generator
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
+from qual_learner.worlds import world_generator
 
 ROBOT = noisy_arena()
 FACE_THE_BALL = parse_goal("bd<0.35 and -0.3<ba<0.3", ROBOT.schema)

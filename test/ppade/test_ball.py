@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qual_learner.bench.ball import noisy_arena
-from qual_learner.bench.ball_truth import score
+from qual_learner.bench.truth.ball import score
 from qual_learner.core.angles import wrap
 from qual_learner.core.steps import Pose, Scene
 from qual_learner.core.trace import Trace

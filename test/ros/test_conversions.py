@@ -15,9 +15,10 @@ from qual_learner import msg
 from qual_learner.core.model import Model
 from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
 from qual_learner.ros import topics
-from qual_learner.session import Session, world_generator
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 BALL = load_robot("ball")
 NUMBERS = st.floats(allow_nan=False)

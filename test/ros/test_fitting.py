@@ -14,10 +14,10 @@ import multiprocessing
 import rclpy
 
 from qual_learner.core.steps import Command, Observation, Step
+from qual_learner.learners import fit_rules
 from qual_learner.ros import topics
 from qual_learner.ros.fitting import LearnerNode
 from qual_learner.ros.node import GraphNode
-from qual_learner.session import fit_rules
 
 PARAMETERS = ("robot:=ball", "lock_step:=false", "steps:=100")
 

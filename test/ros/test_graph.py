@@ -13,15 +13,15 @@ import pytest
 
 pytest.importorskip("qual_learner.msg", reason="needs ROS 2 and the built package")
 
-from qual_learner.bench import speed_graph
 from qual_learner.bench.framework import Options
+from qual_learner.bench.speed import graph as speed_graph
 from qual_learner.cli.main import main
-from qual_learner.ros.graph import STALLED, Graph, claim_namespace, simulation_nodes
-from qual_learner.ros.processes import started
+from qual_learner.ros.graphs.graph import STALLED, Graph, claim_namespace, simulation_nodes
+from qual_learner.ros.graphs.processes import started
 from qual_learner.running import prepare_simulation
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
-from qual_learner.storage.trace_reader import read_trace
+from qual_learner.storage.runs.trace_reader import read_trace
 
 PATIENCE = 240
 ENDLESS = "10000000"

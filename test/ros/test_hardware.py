@@ -20,15 +20,16 @@ from std_msgs.msg import Bool
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
-from qual_learner.ros import topics, trials
-from qual_learner.ros.cut_link import can_cut_link, cut_link
-from qual_learner.ros.graph import Graph, Program
-from qual_learner.ros.hardware import check_hardware
-from qual_learner.ros.processes import started
-from qual_learner.ros.rehearsal import rehearsal
+from qual_learner.ros import topics
+from qual_learner.ros.graphs.graph import Graph, Program
+from qual_learner.ros.graphs.hardware import check_hardware
+from qual_learner.ros.graphs.processes import started
+from qual_learner.ros.rigs import trials
+from qual_learner.ros.rigs.cut_link import can_cut_link, cut_link
+from qual_learner.ros.rigs.rehearsal import rehearsal
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot, robot_path
-from qual_learner.storage.trace_reader import read_trace
+from qual_learner.storage.runs.trace_reader import read_trace
 
 MOCAP = "turtlebot3_burger_mocap"
 FAULTS = trials.faults(replace(load_robot(MOCAP).base, stamped=False))

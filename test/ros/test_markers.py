@@ -17,11 +17,12 @@ from qual_learner.report.board import Board
 from qual_learner.report.palette import INK
 from qual_learner.report.shapes import Area, Frame, Line, Text
 from qual_learner.report.stage import stage
-from qual_learner.ros.markers import MarkerSet, to_markers
-from qual_learner.ros.viewers import FIXED_FRAME
-from qual_learner.session import Session, world_generator
+from qual_learner.ros.graphs.viewers import FIXED_FRAME
+from qual_learner.ros.viewing.markers import MarkerSet, to_markers
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 FRAME = Frame(0.0, 0.0, 2.0)
 

@@ -16,7 +16,7 @@ from rclpy.action import ActionClient  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 
 from qual_learner.ros import graph  # noqa: E402
-from qual_learner.ros.processes import started  # noqa: E402
+from qual_learner.ros.graphs.processes import started  # noqa: E402
 
 PATIENCE = 180
 

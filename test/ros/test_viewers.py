@@ -23,9 +23,9 @@ from qual_learner.cli.main import main
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.report.shapes import Frame
 from qual_learner.ros import topics
-from qual_learner.ros.graph import Graph, simulation_nodes
-from qual_learner.ros.processes import started
-from qual_learner.ros.viewers import FIXED_FRAME, viewer_nodes, write_rviz_config
+from qual_learner.ros.graphs.graph import Graph, simulation_nodes
+from qual_learner.ros.graphs.processes import started
+from qual_learner.ros.graphs.viewers import FIXED_FRAME, viewer_nodes, write_rviz_config
 from qual_learner.running import prepare_simulation
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
@@ -74,7 +74,7 @@ def watch_markers(node, namespace):
 def test_the_panel_and_the_inspector_follow_a_live_run(node, saved, tmp_path):
     widgets = pytest.importorskip("python_qt_binding.QtWidgets")
     from qual_learner.report.panel.window import Panel
-    from qual_learner.ros.remote import Remote
+    from qual_learner.ros.viewing.remote import Remote
 
     application = widgets.QApplication.instance() or widgets.QApplication([])
     given = {"robot": "ball_arena", "out": str(tmp_path / "run"), "speed": 2.0, "steps": 10**6}

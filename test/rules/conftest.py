@@ -6,9 +6,11 @@ import pytest
 
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.session import Learners, Session, world_generator
+from qual_learner.learners import Learners
+from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
+from qual_learner.worlds import world_generator
 
 
 @pytest.fixture(scope="session")

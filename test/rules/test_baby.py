@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qual_learner.bench import baby_criteria as criteria
+from qual_learner.bench.truth import baby as criteria
 from qual_learner.rules.learner import learn_rules
 from qual_learner.rules.predict import predict_directions
 from qual_learner.rules.settings import BEST, PAPER

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from qual_learner import learn, predict
-from qual_learner.bench.made_recordings import write_bag, write_messages
+from qual_learner.bench.made.recordings import write_bag, write_messages
 from qual_learner.cli.main import main
 from qual_learner.core.angles import wrap
 from qual_learner.core.errors import InputError

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from qual_learner import learn
-from qual_learner.bench.made_recordings import made_frame
+from qual_learner.bench.made.recordings import made_frame
 from qual_learner.core.errors import InputError
 from qual_learner.storage.model_file import load_model, save_model
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qual_learner.core.angles import wrap
-from qual_learner.storage.clocks import reconcile_clocks
+from qual_learner.storage.cleaning.clocks import reconcile_clocks
 from qual_learner.storage.reading import read_recordings
 from qual_learner.storage.recording import Selection
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qual_learner.core.errors import InputError
-from qual_learner.storage import table_file
 from qual_learner.storage.reading import read_recordings
 from qual_learner.storage.recording import Selection
+from qual_learner.storage.tables import file as table_file
 
 TIMES = np.arange(24) * 0.25
 PWM = np.repeat([1402.0, -921, 30, 0, -1250, 700], 4)

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.storage.trace_reader import read_trace
+from qual_learner.storage.runs.trace_reader import read_trace
 
 SCHEMA = Schema((Variable("u", "motor"),), (Variable("x", "sensor"),))
 VALUES = np.random.default_rng(0).normal(size=(6, 2))

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from qual_learner.core.steps import Command, Observation, Step
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.storage.trace_reader import read_trace
-from qual_learner.storage.trace_writer import TraceWriter
+from qual_learner.storage.runs.trace_reader import read_trace
+from qual_learner.storage.runs.trace_writer import TraceWriter
 
 SCHEMA = Schema((Variable("u", "motor"),), (Variable('a, "b"', "sensor"),))
 

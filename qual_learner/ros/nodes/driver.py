@@ -8,7 +8,7 @@ from qual_learner.control.driver import Driver
 from qual_learner.core.errors import InputError
 from qual_learner.core.steps import Command, Observation, Scene
 from qual_learner.ros import topics
-from qual_learner.ros.base_link import twist_message
+from qual_learner.ros.base.link import twist_message
 from qual_learner.ros.guard_interface import guard_status, serve
 from qual_learner.ros.node import GraphNode, run_node
 

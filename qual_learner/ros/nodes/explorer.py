@@ -9,12 +9,12 @@ from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Observation, Step
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
-from qual_learner.ros.graph import FOLLOWERS
+from qual_learner.ros.graphs.graph import FOLLOWERS
 from qual_learner.ros.lock_step import Watch
 from qual_learner.ros.node import GraphNode, run_node
 from qual_learner.ros.reach_server import ReachServer
 from qual_learner.session import start_explorer
-from qual_learner.storage.run_folder import starting_model
+from qual_learner.storage.runs.folder import starting_model
 
 # A disarmed driver sends no steps. After this many commands the explorer rests until one comes.
 _MOST_WITHOUT_STEP = 20

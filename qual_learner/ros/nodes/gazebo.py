@@ -18,10 +18,10 @@ from qual_learner.ros import topics
 from qual_learner.ros.images import CUE
 from qual_learner.ros.lock_step import Pacer
 from qual_learner.ros.node import GraphNode, run_node
-from qual_learner.session import world_generator
 from qual_learner.sim.block_keeper import FALLEN_BELOW, Point, keeper_of
 from qual_learner.sim.gazebo_sdf import ADVANCE, ADVANCES_PER_STEP, FIRST_PLACE, HELLO
-from qual_learner.storage.pose_log import POSES, PoseLog
+from qual_learner.storage.runs.pose_log import POSES, PoseLog
+from qual_learner.worlds import world_generator
 
 _WARM_UP_PERIOD = 0.25  # seconds
 _USUAL_WARM_UP = 30.0

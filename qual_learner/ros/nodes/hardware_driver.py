@@ -16,9 +16,10 @@ from std_msgs.msg import Bool
 from qual_learner.control.clock import RemoteClock
 from qual_learner.control.guard import Guard
 from qual_learner.core.steps import Command, Scene
-from qual_learner.ros import preflight, topics
-from qual_learner.ros.base_link import BaseLink
-from qual_learner.ros.deadman import Deadman
+from qual_learner.ros import topics
+from qual_learner.ros.base import preflight
+from qual_learner.ros.base.deadman import Deadman
+from qual_learner.ros.base.link import BaseLink
 from qual_learner.ros.guard_interface import guard_status, serve
 from qual_learner.ros.node import GraphNode, run_node
 

@@ -14,8 +14,8 @@ from qual_learner.ros import topics
 from qual_learner.ros.fitting import BEAT_EVERY
 from qual_learner.ros.lock_step import Watch
 from qual_learner.ros.node import HEARTBEAT_PERIOD, GraphNode, run_node
-from qual_learner.storage.recorder import Recorder
-from qual_learner.storage.run_folder import MODEL, earlier_trace, starting_model
+from qual_learner.storage.runs.folder import MODEL, earlier_trace, starting_model
+from qual_learner.storage.runs.recorder import Recorder
 
 _LAST_FIT_PATIENCE = 5.0  # seconds with no fit under way: then the last one has failed
 

@@ -18,10 +18,10 @@ from qual_learner.core.steps import Pose, Scene
 from qual_learner.perception.freshness import FrameGate
 from qual_learner.perception.gathering import Latest
 from qual_learner.ros import topics
+from qual_learner.ros.base.preflight import input_topics
 from qual_learner.ros.fields import message_type, read_field, read_pose
-from qual_learner.ros.hardware import TRACKED
+from qual_learner.ros.graphs.hardware import TRACKED
 from qual_learner.ros.node import GraphNode, run_node
-from qual_learner.ros.preflight import input_topics
 
 _SLOWEST_READING = 5.0  # s for which a value may be kept
 _NO_PIXELS = np.empty(0, np.uint8)

@@ -7,7 +7,7 @@ from qual_learner.core.steps import Scene, Step
 from qual_learner.ros import topics
 from qual_learner.ros.lock_step import Pacer
 from qual_learner.ros.node import GraphNode, run_node
-from qual_learner.session import camera_generator, open_world
+from qual_learner.worlds import camera_generator, open_world
 
 
 class SimulatorNode(GraphNode):

@@ -30,8 +30,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.steps import Pose
 from qual_learner.ros import images
-from qual_learner.ros.base_link import twist_message
-from qual_learner.ros.graph import BAD_INPUT
+from qual_learner.ros.base.link import twist_message
+from qual_learner.ros.graphs.graph import BAD_INPUT
 from qual_learner.sim.stand_in import Flaws, StandInBase
 from qual_learner.sim.stand_in_view import StandInView
 from qual_learner.storage.robot_file import load_robot

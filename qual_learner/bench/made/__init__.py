@@ -1,0 +1,1 @@
+"""Generated recordings, whose answers and sizes are known."""

@@ -1,0 +1,1 @@
+"""Other people's methods, set the same tasks."""

@@ -1,0 +1,30 @@
+"""`bench safety`: the fence in one loop, then every failure, and learning, on the stand-in."""
+
+from importlib.util import find_spec
+
+from qual_learner import ros
+from qual_learner.bench.framework import Options, Result, Table, Target, needs_ros
+from qual_learner.bench.safety import fence
+from qual_learner.bench.safety.fence import DURATION, ROBOTS, try_to_escape
+
+LESSONS = (
+    "learning the ball, TwistStamped",
+    "learning the ball, plain Twist",
+    "learning from odometry",
+)
+
+_REAL_TIME_CASES = ("faults", "deaths", "link", *LESSONS)
+
+
+def run(options: Options) -> Result:
+    result = fence.measure(options) if options.wants("fence") else Result()
+    cases = [case for case in _REAL_TIME_CASES if options.wants(case)]
+    if options.quick and not options.only:
+        return result
+    if cases and not ros.is_available():
+        return result + Result(targets=[needs_ros(f"stand-in: {case}") for case in cases])
+    if cases:
+        from qual_learner.bench.safety import learning, stops
+
+        result += stops.measure(options) + learning.measure(options)
+    return result

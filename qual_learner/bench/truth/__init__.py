@@ -1,0 +1,1 @@
+"""What counts as learned, for each world and recording."""

@@ -1,0 +1,1 @@
+"""Which nodes make up each kind of run, and two ways of starting them."""

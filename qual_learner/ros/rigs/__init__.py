@@ -1,0 +1,1 @@
+"""Running the graph from outside, for benches and tests. No node imports these."""

@@ -1,0 +1,1 @@
+"""What RViz and rqt are shown of a run."""

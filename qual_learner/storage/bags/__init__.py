@@ -1,0 +1,1 @@
+"""From a ROS bag to a recording."""

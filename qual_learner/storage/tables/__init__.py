@@ -1,0 +1,1 @@
+"""From a CSV or TSV file, as people save it, to a recording."""
