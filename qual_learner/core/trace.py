@@ -58,13 +58,7 @@ class TraceBuffer:
     def __init__(self, schema: Schema, earlier: Trace | None = None) -> None:
         """Start empty, or with the rows of an `earlier` run that is being resumed."""
         self._length = len(earlier) if earlier else 0
-        self._store = earlier or Trace(
-            schema,
-            np.empty(0),
-            np.empty(0, dtype=np.int64),
-            np.empty(0, dtype=bool),
-            np.empty((0, len(schema.variables))),
-        )
+        self._store = earlier or _unwritten(schema, 0)
 
     def __len__(self) -> int:
         return self._length
@@ -91,11 +85,13 @@ class TraceBuffer:
         self._store = replace(self._store, values=values)
 
     def _grow(self) -> None:
-        old, spare = self._store, (0, max(self._length // 2, 1024))
-        self._store = Trace(
-            old.schema,
-            np.pad(old.times, spare),
-            np.pad(old.segments, spare),
-            np.pad(old.overridden, spare),
-            np.pad(old.values, (spare, (0, 0))),
-        )
+        """The room to spare is left untouched, so it takes no memory until it is used."""
+        rows, old = self._length, self._store
+        self._store = _unwritten(old.schema, rows + max(rows // 2, 1024))
+        for name in ("times", "segments", "overridden", "values"):
+            getattr(self._store, name)[:rows] = getattr(old, name)
+
+
+def _unwritten(schema: Schema, rows: int) -> Trace:
+    values = np.empty((rows, len(schema.variables)))
+    return Trace(schema, np.empty(rows), np.empty(rows, np.int64), np.empty(rows, bool), values)

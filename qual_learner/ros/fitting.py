@@ -1,4 +1,4 @@
-"""A learner as a node. Fits run in a worker process, so the node never stops taking steps."""
+"""A learner as a node. Fits run in a worker, so the node never stops taking steps."""
 
 import multiprocessing
 import os
@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Generic, TypeVar
 
@@ -24,7 +24,6 @@ from qual_learner.storage.runs.folder import earlier_trace, starting_model
 
 Part = TypeVar("Part", RuleModel, TreeModel)
 
-BEAT_EVERY = 250  # steps, so that a fast world always knows how far behind its followers are
 _WORKER_NICENESS = 10
 
 
@@ -54,7 +53,7 @@ class LearnerNode(GraphNode, Generic[Part]):
         self._began = self._duration = 0.0
         self._failure = ""
         self._send: Callable[[Part], None] = self.sender(topic)
-        self.listen(topics.STEP, self._take)
+        self.follow_steps(self._take)
 
     def diagnose(self) -> list[DiagnosticStatus]:
         level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.OK
@@ -71,11 +70,8 @@ class LearnerNode(GraphNode, Generic[Part]):
         if self._tally.ended:
             return
         self._buffer.append(self._tally.count(step))
-        self.count += 1
         self._wanted |= self._is_asked(step.command) or self._tally.ended
         self._fit_if_wanted()
-        if self.count % BEAT_EVERY == 0:
-            self.beat()
 
     def _fit_if_wanted(self) -> None:
         if self.busy or not self._wanted:
@@ -104,15 +100,16 @@ class LearnerNode(GraphNode, Generic[Part]):
             self._send(self._model)
         self._fit_if_wanted()
 
-    def _start_worker(self) -> ProcessPoolExecutor:
-        niceness = 0 if self.settings.lock_step else _WORKER_NICENESS
+    def _start_worker(self) -> Executor:
+        if self.settings.lock_step:  # the world waits for the fit, and a thread shares the trace
+            return ThreadPoolExecutor(1)
         context = multiprocessing.get_context("spawn")  # DDS's threads don't survive a fork
-        return ProcessPoolExecutor(1, context, _become_worker, (niceness,))
+        return ProcessPoolExecutor(1, context, _become_worker)
 
 
-def _become_worker(niceness: int) -> None:
+def _become_worker() -> None:
     """Give way to the control loop, leave Ctrl-C to the node, and never outlive it."""
-    os.nice(niceness)
+    os.nice(_WORKER_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

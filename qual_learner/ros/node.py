@@ -1,37 +1,32 @@
-"""What every node of the graph has: settings, typed topics, a heartbeat and an orderly end."""
+"""What every node of the graph has: settings, typed topics, a heartbeat and diagnostics."""
 
 import os
-import signal
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, TypeVar
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.records import from_plain
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import DESCRIPTIONS, RunSettings
+from qual_learner.core.steps import Step
 from qual_learner.msg import Heartbeat
-from qual_learner.ros.burst import serve_burst
-from qual_learner.ros.graphs.graph import BAD_INPUT, RECORDER
-from qual_learner.ros.topics import Topic, Value
+from qual_learner.ros.topics import STEP, Topic, Value
 from qual_learner.storage.runs.robot import robot_of
 
 Setting = TypeVar("Setting")
 
 HEARTBEAT_PERIOD = 0.5  # seconds
+_BEAT_EVERY = 250  # steps
 
 
 class GraphNode(Node):
@@ -40,6 +35,7 @@ class GraphNode(Node):
     Attributes:
         count: The steps that it has dealt with. Sending on an unlatched topic counts as one.
         busy: It is working on something long, so a pause in the run is no stall.
+        unhurried: In lock-step, the subscriptions whose messages need not wake it.
         exit_status: Set by `finish`.
     """
 
@@ -50,6 +46,7 @@ class GraphNode(Node):
         self.settings = from_plain(RunSettings, values)
         self.count = 0
         self.busy = False
+        self.unhurried: list[Subscription] = []
         self.exit_status: int | None = None
         self._launcher = self.parameter("launcher", 0, "a process id; the node ends when that does")
         self._needed: list[Subscription] = []
@@ -86,8 +83,12 @@ class GraphNode(Node):
         return send
 
     def listen(
-        self, topic: Topic[Value], callback: Callable[[Value], object], depth: int = 0
-    ) -> Subscription:
+        self,
+        topic: Topic[Value],
+        callback: Callable[[Value], object],
+        depth: int = 0,
+        urgent: bool = True,
+    ) -> None:
         """Be called with plain data. The node is not ready until the topic has a publisher."""
         qos = topic.qos(self.settings.lock_step)
         subscription = self.create_subscription(
@@ -97,7 +98,19 @@ class GraphNode(Node):
             QoSProfile(depth=depth or topic.depth, durability=qos.durability),
         )
         self._needed.append(subscription)
-        return subscription
+        if not urgent:
+            self.unhurried.append(subscription)
+
+    def follow_steps(self, callback: Callable[[Step], object]) -> None:
+        """Listen from outside the loop, and keep the world told of how far this node has come."""
+
+        def take(step: Step) -> None:
+            self.count += 1
+            callback(step)
+            if self.count % _BEAT_EVERY == 0:
+                self.beat()
+
+        self.listen(STEP, take, urgent=False)
 
     def is_ready(self) -> bool:
         return all(subscription.get_publisher_count() for subscription in self._needed)
@@ -145,39 +158,3 @@ class GraphNode(Node):
         self.publish_diagnostics(
             self.status("rate", DiagnosticStatus.OK, state, steps=self.count, per_second=rate)
         )
-
-
-def run_node(make_node: Callable[[], GraphNode]) -> int:
-    """Spin a node until it finishes or is told to stop, and give its exit status.
-
-    A signal is noticed when the node next wakes, which its fastest timer guarantees.
-    """
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # nohup
-            signal.signal(number, lambda number, _: signals.append(number))
-    # rclpy's own handler would shut the context down before a last stop command could go out.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = make_node()
-        is_recorder = node.get_name() == RECORDER
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        try:
-            while node.exit_status is None and not signals:
-                executor.spin_once()
-                if node.settings.lock_step:
-                    serve_burst(node, lambda: node.exit_status is not None)
-        finally:
-            node.close()
-            node.destroy_node()
-        if node.exit_status is None and signals[0] != signal.SIGINT and is_recorder:
-            return 128 + signals[0]  # its success would be taken for the run's
-        return node.exit_status or 0
-    except (InputError, OSError) as error:
-        print(error, file=sys.stderr)
-        return BAD_INPUT
-    finally:
-        rclpy.shutdown()
-        # Ctrl-C comes from the terminal and again from launch, when Python no longer handles it.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,11 +1,8 @@
 """`bench safety`: the fence in one loop, then every failure, and learning, on the stand-in."""
 
-from importlib.util import find_spec
-
 from qual_learner import ros
-from qual_learner.bench.framework import Options, Result, Table, Target, needs_ros
+from qual_learner.bench.framework import Options, Result, needs_ros
 from qual_learner.bench.safety import fence
-from qual_learner.bench.safety.fence import DURATION, ROBOTS, try_to_escape
 
 LESSONS = (
     "learning the ball, TwistStamped",

@@ -10,7 +10,8 @@ from qual_learner.core.steps import Command, Observation, Scene
 from qual_learner.ros import topics
 from qual_learner.ros.base.link import twist_message
 from qual_learner.ros.guard_interface import guard_status, serve
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 
 
 class DriverNode(GraphNode):
@@ -33,8 +34,8 @@ class DriverNode(GraphNode):
                 for kind, topic in ([(Twist, "cmd_vel")] if self.robot.base else outlets)
             ]
         self._send = self.sender(topics.STEP)
-        self.listen(topics.SCENE, lambda scene: self._take(scene=scene))
-        self.listen(topics.OBSERVATION, lambda observation: self._take(observation=observation))
+        self.listen(topics.SCENE, lambda scene: self._take(scene=scene), urgent=False)
+        self.listen(topics.OBSERVATION, lambda seen: self._take(observation=seen), urgent=False)
         self.listen(topics.COMMAND, lambda command: self._take(command=command))
         serve(self, "arm", lambda: self._switch("driving", ""))
         serve(self, "disarm", lambda: self._switch("disarmed", "disarmed"))

@@ -11,8 +11,9 @@ from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
 from qual_learner.ros.graphs.graph import FOLLOWERS
 from qual_learner.ros.lock_step import Watch
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
 from qual_learner.ros.reach_server import ReachServer
+from qual_learner.ros.spinning import run_node
 from qual_learner.session import start_explorer
 from qual_learner.storage.runs.folder import starting_model
 
@@ -41,9 +42,9 @@ class ExplorerNode(GraphNode):
         self._watch = None if settings.lock_step else Watch(self)
         self._reach = ReachServer(self, self._explorer)
         self._send = self.sender(topics.COMMAND)
-        self.listen(topics.STEP, self._take_step)
-        self.listen(topics.RULES, self._take_rules)
-        self.listen(topics.TREE, self._take_tree)
+        self.listen(topics.STEP, self._take_step, urgent=False)
+        self.listen(topics.RULES, self._take_rules, urgent=False)
+        self.listen(topics.TREE, self._take_tree, urgent=False)
         self.listen(topics.OBSERVATION, self._take_observation)
 
     def diagnose(self) -> list[DiagnosticStatus]:

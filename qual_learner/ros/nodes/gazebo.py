@@ -17,7 +17,8 @@ from qual_learner.core.steps import Pose, Scene
 from qual_learner.ros import topics
 from qual_learner.ros.images import CUE
 from qual_learner.ros.lock_step import Pacer
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 from qual_learner.sim.block_keeper import FALLEN_BELOW, Point, keeper_of
 from qual_learner.sim.gazebo_sdf import ADVANCE, ADVANCES_PER_STEP, FIRST_PLACE, HELLO
 from qual_learner.storage.runs.pose_log import POSES, PoseLog

@@ -21,7 +21,8 @@ from qual_learner.ros.base import preflight
 from qual_learner.ros.base.deadman import Deadman
 from qual_learner.ros.base.link import BaseLink
 from qual_learner.ros.guard_interface import guard_status, serve
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 
 _WATCH_PERIOD = 0.02  # s
 _INSPECT_PERIOD = 0.2  # s, while armed; once a second otherwise

@@ -10,7 +10,8 @@ from qual_learner.report.shapes import Frame
 from qual_learner.report.stage import stage
 from qual_learner.ros import topics
 from qual_learner.ros.graphs.viewers import robot_to_draw
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 from qual_learner.ros.viewing.feed import POLL_PERIOD, Feed
 from qual_learner.ros.viewing.markers import MarkerSet, to_markers
 from qual_learner.storage.model_file import load_model

@@ -2,7 +2,8 @@
 
 from qual_learner.perception.variables import perceive
 from qual_learner.ros import topics
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 
 
 class PerceptionNode(GraphNode):

@@ -11,9 +11,9 @@ from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
-from qual_learner.ros.fitting import BEAT_EVERY
 from qual_learner.ros.lock_step import Watch
-from qual_learner.ros.node import HEARTBEAT_PERIOD, GraphNode, run_node
+from qual_learner.ros.node import HEARTBEAT_PERIOD, GraphNode
+from qual_learner.ros.spinning import run_node
 from qual_learner.storage.runs.folder import MODEL, earlier_trace, starting_model
 from qual_learner.storage.runs.recorder import Recorder
 
@@ -35,7 +35,7 @@ class RecorderNode(GraphNode):
         self._idle = 0.0
         self._watch = Watch(self)
         self._send = self.sender(topics.MODEL)
-        self.listen(topics.STEP, self._take_step)
+        self.follow_steps(self._take_step)
         self.listen(topics.RULES, self._take_part, depth=100)
         self.listen(topics.TREE, self._take_part, depth=100)
         self.create_service(Trigger, "save", self._save)
@@ -54,9 +54,6 @@ class RecorderNode(GraphNode):
             return
         self._recorder.record(self._tally.count(step))
         self._logbook.record(step, self._tally.rows)
-        self.count += 1
-        if self.count % BEAT_EVERY == 0:
-            self.beat()
         self._use_parts()
 
     def _take_part(self, part: RuleModel | TreeModel) -> None:

@@ -21,7 +21,8 @@ from qual_learner.ros import topics
 from qual_learner.ros.base.preflight import input_topics
 from qual_learner.ros.fields import message_type, read_field, read_pose
 from qual_learner.ros.graphs.hardware import TRACKED
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 
 _SLOWEST_READING = 5.0  # s for which a value may be kept
 _NO_PIXELS = np.empty(0, np.uint8)

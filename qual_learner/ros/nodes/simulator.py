@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from qual_learner.core.steps import Scene, Step
 from qual_learner.ros import topics
 from qual_learner.ros.lock_step import Pacer
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 from qual_learner.worlds import camera_generator, open_world
 
 

@@ -20,7 +20,8 @@ from qual_learner.perception.freshness import FrameGate
 from qual_learner.perception.tracker import Tracker
 from qual_learner.ros import images, topics
 from qual_learner.ros.images import ImageMessage, seconds_of
-from qual_learner.ros.node import GraphNode, run_node
+from qual_learner.ros.node import GraphNode
+from qual_learner.ros.spinning import run_node
 
 _SAME_TIME = 1e-3  # seconds
 _SILENCE = 1.0

@@ -5,7 +5,7 @@ from operator import attrgetter
 from qual_learner.learners import fit_tree
 from qual_learner.ros import topics
 from qual_learner.ros.fitting import LearnerNode
-from qual_learner.ros.node import run_node
+from qual_learner.ros.spinning import run_node
 
 
 def main() -> int:
