@@ -2,17 +2,11 @@
 
 from dataclasses import replace
 
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
-
 from launch import Action, LaunchContext, LaunchDescription
-from qual_learner.core.errors import InputError
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
 from qual_learner.ros.graphs.hardware import check_hardware, hardware_graph
-from qual_learner.ros.graphs.launching import (
-    declare_settings,
-    given_settings,
-    is_on,
-    launch_actions,
-)
+from qual_learner.ros.graphs.launching import declare_settings, given_settings, is_on, launch_run
 from qual_learner.ros.graphs.viewers import viewer_nodes
 from qual_learner.running import prepare_run
 from qual_learner.storage.robot_file import load_robot
@@ -41,14 +35,10 @@ def start(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
     driver, rviz, rqt = (is_on(context, name) for name in ("driver", "rviz", "rqt"))
     check_hardware(load_robot(arguments["robot"]))
+    viewers = viewer_nodes(arguments["robot"], rviz, rqt) if rviz or rqt else ()
     given = given_settings(context, SETTINGS) | {"robot": arguments["robot"], "lock_step": False}
     settings, robot = prepare_run(given)
-    if 0 < settings.steps == settings.start:
-        raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
     # Without its namespace, the recorded command would drive another robot.
     where = {"namespace": arguments["namespace"]} if arguments["namespace"] else {}
     settings = replace(settings, command=settings.launch_line("hardware.launch.py", **where))
-    graph = hardware_graph(settings, robot, arguments["namespace"], driver)
-    if rviz or rqt:
-        graph = replace(graph, members=graph.members + viewer_nodes(settings.robot, rviz, rqt))
-    return [LogInfo(msg=f"The run's files go to {settings.out}."), *launch_actions(graph)]
+    return launch_run(hardware_graph(settings, robot, arguments["namespace"], driver), viewers)

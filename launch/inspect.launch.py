@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 
-from launch import Action, LaunchContext, LaunchDescription
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.core.run_settings import RunSettings

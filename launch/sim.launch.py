@@ -2,19 +2,14 @@
 
 from dataclasses import replace
 
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
-
 from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.ros.graphs.gazebo import gazebo_graph, gazebo_robot
 from qual_learner.ros.graphs.graph import Graph, simulation_nodes
-from qual_learner.ros.graphs.launching import (
-    declare_settings,
-    given_settings,
-    is_on,
-    launch_actions,
-)
+from qual_learner.ros.graphs.launching import declare_settings, given_settings, is_on, launch_run
 from qual_learner.ros.graphs.viewers import viewer_nodes
 from qual_learner.running import prepare_run, prepare_simulation
 
@@ -69,7 +64,4 @@ def start(context: LaunchContext) -> list[Action]:
         settings, _ = prepare_simulation(given)
         graph = Graph(settings, simulation_nodes(settings), arguments["namespace"])
 
-    if 0 < settings.steps == settings.start:
-        raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
-    graph = replace(graph, members=graph.members + viewers)
-    return [LogInfo(msg=f"The run's files go to {settings.out}."), *launch_actions(graph)]
+    return launch_run(graph, viewers)

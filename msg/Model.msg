@@ -5,3 +5,4 @@ RuleModel rules
 TreeModel tree
 Progress[] curve
 Provenance provenance
+Outdated[] outdated

@@ -76,8 +76,8 @@ def predict(
     The result has a column for each sensor and a row for each row of the data, which depends on
     that row and earlier ones alone. A bag's rows are indexed by their time.
     """
-    sensors = [sensor.name for sensor in model.schema.sensors]
-    motors = tuple(motor.name for motor in model.schema.motors)
+    sensors = list(model.schema.sensor_names)
+    motors = model.schema.motor_names
     selection = Selection(motors, tuple(sensors), time=model.provenance.time_column, causal=True)
     recording = open_recording(_named(data, columns), selection, progress)
     trace, read = causal_trace(recording, model)

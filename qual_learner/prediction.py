@@ -27,9 +27,8 @@ def predict_directions(model: Model, trace: Trace) -> Floats:
         rules, tree = directions[:, place], by_tree[:, place]
         both = ~np.isnan(rules) & ~np.isnan(tree)
         outcome, window = _outcomes(model, trace, sensor)
-        tree_leads = _so_far(both & (tree == outcome), window) > _so_far(
-            both & (rules == outcome), window
-        )
+        tree_hits, rule_hits = (_so_far(both & (said == outcome), window) for said in (tree, rules))
+        tree_leads = tree_hits > rule_hits
         leader, other = np.where(tree_leads, tree, rules), np.where(tree_leads, rules, tree)
         in_accord = _so_far(both & (rules != tree)) <= _MOST_DISAGREEMENT * _so_far(both)
         directions[:, place] = np.where(np.isnan(leader) & in_accord, other, leader)
@@ -38,13 +37,12 @@ def predict_directions(model: Model, trace: Trace) -> Floats:
 
 def _outcomes(model: Model, trace: Trace, sensor: Variable) -> tuple[Floats, int]:
     """The way that the sensor went after each row, and how many rows later that was known."""
-    sensing = next((s for s in model.rules.sensing if s.variable == sensor.name), None)
-    noise, window = (sensing.noise, max(sensing.window, 1)) if sensing else (0.0, 1)
+    sensing = model.rules.sensing_of(sensor.name)
+    noise, window = sensing.noise, max(sensing.window, 1)
     values, change = trace.column(sensor.name), np.full(len(trace), np.nan)
     linked = trace.runs[window:] == trace.runs[:-window]
     change[:-window] = np.where(linked, values[window:] - values[:-window], np.nan)
-    if sensor.period:
-        change = wrap(change, sensor.period)
+    change = wrap(change, sensor.period)
     return np.sign(change) * (np.abs(change) > 2 * math.sqrt(2) * noise), window
 
 

@@ -29,7 +29,8 @@ def prepare_simulation(given: Mapping[str, Any]) -> tuple[RunSettings, Robot]:
 
 def run_in_one_loop(settings: RunSettings, robot: Robot) -> Model:
     """Run with prepared settings. However it ends, the files hold all that was learned."""
-    model, earlier = starting_model(settings, robot), earlier_trace(settings, robot)
+    model = starting_model(settings, robot)
+    earlier = earlier_trace(settings, model)
     with (
         open_world(settings, robot) as world,
         closing(Recorder(settings, robot, model, earlier)) as recorder,

@@ -126,8 +126,7 @@ def _claims_nothing(seed: int) -> bool:
     world = IdleSensors(build_world(robot, rng), 9, rng, connected=False)
     models = watch(world.fitted_to(robot), seed, _NULL_STEPS, world=world).models
     return not any(
-        model.rules or any(landmark.kind != "given" for landmark in model.landmarks)
-        for model in models
+        model.rules or any(landmark.is_learned for landmark in model.landmarks) for model in models
     )
 
 

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from qual_learner import ros
 from qual_learner.core.arrays import Floats
 from qual_learner.core.camera import CORNER_SIZE, Camera, Image, Lens, corner_markers
 from qual_learner.core.colours import parse_colour
-from qual_learner.core.errors import InputError
+from qual_learner.core.errors import InputError, naming
 from qual_learner.core.robot import Robot
 from qual_learner.storage.output import replacing
 from qual_learner.storage.robot_file import load_robot, robot_path
@@ -62,7 +63,7 @@ def main(args: argparse.Namespace) -> int:
     robot = _with_marker_height(given, args.marker_height)
     camera = Tracker(robot).camera
     pictures, lens, topic = _pictures(args, camera)
-    try:
+    with naming(args.source):
         image, quads = _latest_with_corners(pictures, robot, camera)
         resolution = (image.shape[1], image.shape[0])
         survey = survey_floor(
@@ -71,8 +72,6 @@ def main(args: argparse.Namespace) -> int:
         camera = replace(camera, calibration=survey.calibration)
         fence = watched_fence(survey.arena, camera, resolution, robot.objects.values())
         robot, about_ball = _with_ball(replace(robot, camera=camera), image, fence, args.ball)
-    except InputError as error:
-        raise InputError(f"{args.source}: {error}") from None
     tracker = Tracker(robot)
     tracker.track(image, 0, 0.0)
 
@@ -133,16 +132,12 @@ def _pictures(args: argparse.Namespace, camera: Camera) -> tuple[list[Image], Le
     if path.exists() or path.suffix or args.source.startswith("/dev/"):
         footage = islice(read_footage(path, args.resolution), _FRAMES)
         return [image for _, image in footage], known, camera.topic
-    try:
-        from qual_learner.ros.snapshots import take_snapshots
+    if not ros.is_available():
+        raise InputError(f"{path}: no such file. For a topic, source ROS 2 and the workspace.")
+    from qual_learner.ros.snapshots import take_snapshots
 
+    with naming(args.source):
         pictures, lens = take_snapshots(replace(camera, topic=args.source), _FRAMES)
-    except ImportError:
-        raise InputError(
-            f"{path}: no such file. For a topic, source ROS 2 and the workspace."
-        ) from None
-    except InputError as error:
-        raise InputError(f"{args.source}: {error}") from None
     return pictures, lens or known, args.source
 
 

@@ -51,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     endings = (signal.SIGINT, signal.SIGTERM)
     handlers = {number: signal.signal(number, signal.default_int_handler) for number in endings}
     try:
-        if args.graph and not 0 < settings.steps == settings.start:
+        if args.graph and not settings.is_complete:
             if failure := _run_through_graph(settings):
                 return failure
         else:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from qual_learner.core.camera import Camera, Image, TrackedObject
-from qual_learner.core.errors import InputError
+from qual_learner.core.errors import InputError, naming
 from qual_learner.core.robot import Robot
+from qual_learner.core.spreadsheets import as_text
 from qual_learner.core.steps import Scene
 from qual_learner.storage.output import prepare_output, replacing
 from qual_learner.storage.robot_file import load_robot
@@ -42,15 +43,13 @@ def main(args: argparse.Namespace) -> int:
     seen = dict.fromkeys(tracker.objects, 0)
     frames = tqdm(_frames(args.sources), unit=" frames", leave=False, disable=None)
     for path, time, image, is_cut in frames:
-        try:
+        with naming(path):
             scene = tracker.track(image, len(rows), time, reset=is_cut)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         rows.append([f"{time:.6f}", *_cells(scene, columns, tracker.camera.view is None)])
         for name in scene.poses:
             seen[name] += 1
     with replacing(args.out) as file:
-        header = ["time", *(_as_text(f"{name}_{part}") for name, part in columns)]
+        header = ["time", *(as_text(f"{name}_{part}") for name, part in columns)]
         csv.writer(file, lineterminator="\n").writerows([header, *rows])
     if args.picture:
         picture = cv2.imencode(args.picture.suffix, annotate(image, tracker))[1]
@@ -106,11 +105,6 @@ def _cells(scene: Scene, columns: Sequence[tuple[str, str]], in_pixels: bool) ->
             yield ""
         else:  # the tracker has y up, and a picture has it down
             yield f"{-pose.y if in_pixels and part == 'y' else getattr(pose, part):.5f}"
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking an object's name for a formula."""
-    return "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
 
 
 def _frames(sources: Sequence[Path]) -> Iterator[tuple[Path, float, Image, bool]]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from qual_learner.control.fence import Fence
-from qual_learner.core.base import GuardLimits
+from qual_learner.core.base import Base, GuardLimits
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Command, Observation, Scene, Step
 from qual_learner.core.variables import Variable
@@ -38,7 +38,7 @@ class Driver:
         self._last: Step | None = None
         self._interrupted = False
         self.rest: Motors = tuple(
-            0.0 if robot.base else _nearest_allowed(motor, 0.0) for motor in self._motors
+            0.0 if robot.base else motor.nearest_allowed(0.0) for motor in self._motors
         )
         self.output = self.rest
         self.fence: Fence | None = None
@@ -51,7 +51,7 @@ class Driver:
         """Decide what the motors get from this observation on."""
         motors, override = self._allowed(command.motors)
         if self._robot.base:
-            motors, override = self._guard(scene, motors, override)
+            motors, override = self._guard(self._robot.base, scene, motors, override)
         else:
             self.output = motors
         return self._step(observation, command, motors, override)
@@ -75,7 +75,7 @@ class Driver:
     def _allowed(self, asked: Sequence[float]) -> tuple[Motors, str]:
         if len(asked) != len(self._motors) or not all(map(math.isfinite, asked)):
             return self.rest, BAD_COMMAND
-        motors = tuple(map(_nearest_allowed, self._motors, asked))
+        motors = tuple(map(Variable.nearest_allowed, self._motors, asked))
         base = self._robot.base
         if base is None:
             return motors, ""
@@ -85,9 +85,8 @@ class Driver:
         excess = base.excess(*motors)
         return (motors[0] / excess, motors[1] / excess), ""
 
-    def _guard(self, scene: Scene, motors: Motors, override: str) -> tuple[Motors, str]:
-        base, last = self._robot.base, self._last
-        assert base is not None
+    def _guard(self, base: Base, scene: Scene, motors: Motors, override: str) -> tuple[Motors, str]:
+        last = self._last
         elapsed = min(scene.time - last.observation.time, self._robot.step) if last else 0.0
         output = self._ramp(self.output, motors, elapsed)
         if self.fence:
@@ -128,12 +127,3 @@ class Driver:
         self._interrupted = False
         self._last = Step(observation, command, motors, self._segment, override)
         return self._last
-
-
-def _nearest_allowed(motor: Variable, value: float) -> float:
-    if motor.values:
-        if value in motor.values:
-            return float(value)
-        return min(motor.values, key=lambda allowed: abs(allowed - value))
-    least, greatest = motor.bounds or (-math.inf, math.inf)
-    return float(min(max(value, least), greatest))

@@ -1,6 +1,7 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _MOST_CHOICES_LISTED = 20
@@ -20,3 +21,12 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     near = get_close_matches(name.casefold(), by_folded, n=1)
     guess = f"Did you mean '{by_folded[near[0]]}'? " if near else ""
     return f"{guess}Choices: {shown}."
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Begin the message of any InputError with the file or the key that was being read."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_right
 from dataclasses import replace
 
-from qual_learner.core.model import Model, Progress
+from qual_learner.core.model import Model, Outdated, Progress
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.trace import Trace
@@ -58,14 +58,17 @@ class Logbook:
         self._rule_sizes: dict[int, tuple[int, int]] = {}
         self._leaves: dict[int, int] = {}
         self._surprised_rows = array("q")
+        self._outdated = model.outdated
 
     def record(self, step: Step, rows: int) -> None:
         if step.command.surprised:
             self._surprised_rows.append(rows)
+        if step.command.outdated:
+            self._outdated += (Outdated(step.command.outdated, rows - 1),)
 
     def use_rules(self, rules: RuleModel) -> None:
         self.rules = rules
-        found = sum(landmark.kind != "given" for landmark in rules.landmarks)
+        found = sum(landmark.is_learned for landmark in rules.landmarks)
         self._rule_sizes[rules.steps] = (found, len(rules.rules))
 
     def use_tree(self, tree: TreeModel) -> None:
@@ -78,7 +81,8 @@ class Logbook:
 
     @property
     def model(self) -> Model:
-        return replace(self._start, rules=self.rules, tree=self.tree, curve=self._curve())
+        learned = replace(self._start, rules=self.rules, tree=self.tree)
+        return replace(learned, curve=self._curve(), outdated=self._outdated)
 
     def _curve(self) -> tuple[Progress, ...]:
         curve = list(self._start.curve)

@@ -23,6 +23,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Outdated:
+    """These motors changed their ways: their commands in a run's first `rows` are no evidence."""
+
+    motors: tuple[str, ...]
+    rows: int
+
+
+@dataclass(frozen=True)
 class Provenance:
     """The settings that reproduce a model.
 
@@ -53,3 +61,4 @@ class Model:
     tree: TreeModel = TreeModel()
     curve: tuple[Progress, ...] = ()
     provenance: Provenance = Provenance()
+    outdated: tuple[Outdated, ...] = ()

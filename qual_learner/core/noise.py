@@ -33,9 +33,7 @@ def noise_level(values: Floats, links: Bools, period: float | None = None) -> fl
     """
     seen = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
     runs = np.cumsum(np.r_[False, ~links])[seen]
-    change = np.diff(values[seen])
-    if period:
-        change = wrap(change, period)
+    change = wrap(np.diff(values[seen]), period)
     change[runs[1:] != runs[:-1]] = np.nan
     tiny = rounding_error(values)
     bend = np.diff(change)

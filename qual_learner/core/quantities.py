@@ -34,8 +34,8 @@ class QuantitySpace:
 
     @classmethod
     def of(cls, model: RuleModel, variable: str) -> "QuantitySpace":
-        blurs = (blur(s.noise, s.span) for s in model.sensing if s.variable == variable)
-        return cls(variable, model.landmarks_of(variable), next(blurs, 0.0))
+        sensing = model.sensing_of(variable)
+        return cls(variable, model.landmarks_of(variable), blur(sensing.noise, sensing.span))
 
     def __len__(self) -> int:
         return 2 if self.boolean else 2 * len(self.landmarks) + 1

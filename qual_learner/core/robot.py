@@ -10,10 +10,10 @@ from qual_learner.core.camera import Camera, TrackedObject
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.records import require_positive
 from qual_learner.core.sensors import PoseSource, Sensor
+from qual_learner.core.spreadsheets import FORMULA_STARTS
+from qual_learner.core.trace import OWN_COLUMNS
 from qual_learner.core.variables import Schema, Variable
 from qual_learner.core.world import WorldSettings
-
-_TRACE_COLUMNS = ("time", "segment", "override")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ class Robot:
         for key in ("motors", "variables"):
             if not getattr(self, key):
                 raise InputError(f"{key}: expected at least one.")
+        self._check_names()
         self._check_variables()
         self._check_actions()
         for name in self.poses:
@@ -82,9 +83,19 @@ class Robot:
         """The greatest magnitude that any motor may be given."""
         return max(abs(bound) for motor in self.schema.motors for bound in motor.bounds or ())
 
+    def _check_names(self) -> None:
+        """They stand as they are in trace.csv, which is read back exactly."""
+        for section in ("motors", "variables", "objects"):
+            for name in getattr(self, section):
+                if name.startswith(FORMULA_STARTS):
+                    raise InputError(
+                        f"{section}.{name}: a spreadsheet would run a name that starts with "
+                        f"{name[0]!r}; choose another."
+                    )
+
     def _check_variables(self) -> None:
         for name in (*self.motors, *self.variables):
-            if name in _TRACE_COLUMNS or (name in self.motors and name in self.variables):
+            if name in OWN_COLUMNS or (name in self.motors and name in self.variables):
                 section = "variables" if name in self.variables else "motors"
                 raise InputError(f"{section}.{name}: this name is taken; choose another.")
         for name, sensor in self.variables.items():

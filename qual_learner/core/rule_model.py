@@ -44,6 +44,10 @@ class Landmark:
     def value(self) -> float:
         return (self.low + self.high) / 2
 
+    @property
+    def is_learned(self) -> bool:
+        return self.kind != "given"
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -64,6 +68,11 @@ class Condition:
     above: str = ""
     below: str = ""
     equals: bool | None = None
+
+    @property
+    def side(self) -> int:
+        """1 for a rise or a high value, -1 for the opposite, and 0 for neither."""
+        return self.direction or bool(self.above) - bool(self.below)
 
 
 @dataclass(frozen=True)
@@ -121,6 +130,13 @@ class Rule:
     history: tuple[Revision, ...] = ()
     gain: float = 0.0
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What stays the same from fit to fit, while its landmarks and counts change."""
+        cause = self.cause
+        shape = cause.direction, bool(cause.at), bool(cause.above), bool(cause.below)
+        return self.kind, cause.variable, shape, self.effect
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -154,12 +170,18 @@ class Sensing:
         span: The least and greatest value seen.
         noise: The standard deviation of one reading.
         window: The number of steps over which its direction is judged.
+        flag: It is a sensor that only ever read 0 or 1.
     """
 
     variable: str
     span: tuple[float, float]
     noise: float = 0.0
     window: int = 1
+    flag: bool = False
+
+    @property
+    def width(self) -> float:
+        return self.span[1] - self.span[0]
 
 
 @dataclass(frozen=True)
@@ -185,6 +207,19 @@ class RuleModel:
     @cached_property
     def landmark_by_id(self) -> dict[str, Landmark]:
         return {landmark.id: landmark for landmark in self.landmarks}
+
+    @cached_property
+    def speed_sensors(self) -> frozenset[str]:
+        """The sensors whose value, rather than whose change, answers to a command."""
+        return frozenset(rule.effect.variable for rule in self.rules if rule.effect.level)
+
+    def sensing_of(self, variable: str) -> Sensing:
+        """A variable that was never measured has no span and no noise."""
+        return self._sensing_by_variable.get(variable) or Sensing(variable, (0.0, 0.0))
+
+    @cached_property
+    def _sensing_by_variable(self) -> dict[str, Sensing]:
+        return {sensing.variable: sensing for sensing in self.sensing}
 
     def landmarks_of(self, variable: str) -> tuple[Landmark, ...]:
         return tuple(landmark for landmark in self.landmarks if landmark.variable == variable)

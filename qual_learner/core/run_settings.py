@@ -40,6 +40,11 @@ class RunSettings:
                 raise InputError(f"{name}: expected a number from 0 to 2^63 - 1, found {value}.")
 
     @property
+    def is_complete(self) -> bool:
+        """Whether a resumed run already has all the steps that are asked for."""
+        return 0 < self.steps == self.start
+
+    @property
     def camera_options(self) -> dict[str, float]:
         """The camera's settings that replace those of the robot file."""
         values = {name: getattr(self, name) for name in CAMERA_OPTIONS}

@@ -1,13 +1,16 @@
 """Experience as arrays: what every learner reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Bools, Floats, Ints, spread_evenly
 from qual_learner.core.steps import Step
 from qual_learner.core.variables import Schema
+
+OWN_COLUMNS = ("time", "segment", "override")  # of trace.csv, before the variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,28 @@ class Trace:
     def column(self, name: str) -> Floats:
         return self.values[:, self.schema.index(name)]
 
+    @property
+    def commands(self) -> Floats:
+        """Shape (n, motors)."""
+        return self.values[:, : len(self.schema.motors)]
+
+    def excerpt(self, most: int, block: int) -> "Trace":
+        """At most `most` rows, in evenly spaced blocks that each start a segment."""
+        if len(self) <= most:
+            return self
+        rows = spread_evenly(len(self), most, block)
+        breaks = (np.diff(rows) != 1) | (np.diff(self.segments[rows]) != 0)
+        segments = np.append(0, breaks.cumsum())
+        return Trace(
+            self.schema, self.times[rows], segments, self.overridden[rows], self.values[rows]
+        )
+
+    def forgetting(self, motors: Iterable[str], rows: int) -> "Trace":
+        """A copy in which these motors' commands are unobserved in the first `rows`."""
+        values = self.values.copy()
+        values[:rows, [self.schema.index(name) for name in motors]] = np.nan
+        return replace(self, values=values)
+
     @cached_property
     def links(self) -> Bools:
         """Shape (n,): whether the change from row k to row k + 1 may be learned from."""
@@ -67,7 +92,7 @@ class TraceBuffer:
         if self._length == len(self._store):
             self._grow()
         if step.command.outdated:
-            self._forget(step.command.outdated)
+            self._store = self._store.forgetting(step.command.outdated, self._length)
         row, store = self._length, self._store
         store.times[row] = step.observation.time
         store.segments[row] = step.segment
@@ -78,11 +103,6 @@ class TraceBuffer:
     def view(self) -> Trace:
         """The rows so far. Later appends leave it unchanged."""
         return self._store[: self._length]
-
-    def _forget(self, motors: tuple[str, ...]) -> None:
-        values = self._store.values.copy()
-        values[: self._length, [self._store.schema.index(name) for name in motors]] = np.nan
-        self._store = replace(self._store, values=values)
 
     def _grow(self) -> None:
         """The room to spare is left untouched, so it takes no memory until it is used."""

@@ -1,5 +1,6 @@
 """What a learner is told about a robot: names, and nothing of what they mean."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -28,6 +29,12 @@ class Variable:
     def is_boolean(self) -> bool:
         return self.values == (0, 1)
 
+    def nearest_allowed(self, command: float) -> float:
+        if self.values:
+            return float(min(self.values, key=lambda value: abs(value - command)))
+        low, high = self.bounds or (-math.inf, math.inf)
+        return float(min(max(command, low), high))
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -50,11 +57,23 @@ class Schema:
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
 
+    @cached_property
+    def motor_names(self) -> tuple[str, ...]:
+        return self.names[: len(self.motors)]
+
+    @cached_property
+    def sensor_names(self) -> tuple[str, ...]:
+        return self.names[len(self.motors) :]
+
     def index(self, name: str) -> int:
         """Find a variable's place in a row of values."""
         if name not in self.names:
             raise InputError(f"There is no variable '{name}'. {suggest(name, self.names)}")
         return self.names.index(name)
+
+    def sensor_index(self, name: str) -> int:
+        """Find a sensor's place in an observation."""
+        return self.index(name) - len(self.motors)
 
     def __getitem__(self, name: str) -> Variable:
         return self.variables[self.index(name)]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.plan.servo import rest
 
 LONGEST_HOLD = 20
 
@@ -28,7 +27,7 @@ class Babbler:
 
     def restart(self) -> None:
         """Put the motors at rest for the next step, and draw anew after it."""
-        self._held = tuple(rest(motor) for motor in self._motors)
+        self._held = tuple(motor.nearest_allowed(0.0) for motor in self._motors)
         self._steps_left = 1
 
     def next_command(self) -> tuple[float, ...]:

@@ -189,8 +189,7 @@ class Experimenter:
         return {motor: self._means.idle[motor] for motor in motors}
 
     def _move(self, commands: dict[str, float], intent: str) -> Move:
-        names = (motor.name for motor in self._schema.motors)
-        babble = dict(zip(names, self._babbler.next_command(), strict=True))
+        babble = dict(zip(self._schema.motor_names, self._babbler.next_command(), strict=True))
         return Move(self._servo.motors(babble | commands), intent)
 
     def _room(self, drive: Drive) -> float:

@@ -29,17 +29,14 @@ class News:
 
     def read(self, model: RuleModel, rows: int) -> None:
         self._fitted = rows
-        rules = {
-            (rule.cause.variable, rule.cause.direction, rule.effect, bool(rule.cause.above))
-            for rule in model.rules
-        }
+        rules = {rule.identity for rule in model.rules}
         is_news = not rules <= self._rules
         self._rules |= rules
-        widths = {sensing.variable: sensing.span[1] - sensing.span[0] for sensing in model.sensing}
         for mark in model.landmarks:
-            near = max(_SAME_PLACE * widths.get(mark.variable, 0.0), (mark.high - mark.low) / 2)
+            width = model.sensing_of(mark.variable).width
+            near = max(_SAME_PLACE * width, (mark.high - mark.low) / 2)
             places = self._places[mark.variable]
-            if mark.kind != "given" and all(abs(mark.value - place) > near for place in places):
+            if mark.is_learned and all(abs(mark.value - place) > near for place in places):
                 places.append(mark.value)
                 is_news = True
         if is_news:

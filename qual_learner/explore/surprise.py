@@ -31,7 +31,7 @@ class Onlooker:
 
     def __init__(self, schema: Schema, tree: Tree) -> None:
         self._tree = tree
-        self._columns = [schema.index(name) - len(schema.motors) for name in tree.sensors]
+        self._columns = [schema.sensor_index(name) for name in tree.sensors]
         self._periods = [schema[name].period for name in tree.sensors]
         self._window = max(tree.windows)
         self._margins = _SURE * np.array(tree.noise) * np.sqrt(2 / self._window)

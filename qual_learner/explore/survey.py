@@ -102,7 +102,7 @@ class Survey:
             return
         model = replace(model, envisionment=replace(model.envisionment, motions=motions))
         names, tree = model.envisionment.axes, model.tree
-        self._columns = [self._schema.index(name) - len(self._schema.motors) for name in names]
+        self._columns = [self._schema.sensor_index(name) for name in names]
         self._hold = 2 * max(tree.windows[tree.sensors.index(n)] for n in names) - 1 + tree.lag
         axes = span_axes(self._schema, model, _PLANNING_CELLS[len(names)], {})
         self._grid = StateGrid(model, axes, self._detours(axes))

@@ -67,7 +67,7 @@ class _Pace:
     def __init__(self, schema: Schema, model: TreeModel) -> None:
         tree, self._names = model.tree, model.envisionment.axes
         self._grid = StateGrid(model, span_axes(schema, model, _CELLS, {}))
-        self._columns = [schema.index(name) - len(schema.motors) for name in self._names]
+        self._columns = [schema.sensor_index(name) for name in self._names]
         self._periods = [schema[name].period for name in self._names]
         self._noise = np.array([tree.noise[tree.sensors.index(name)] for name in self._names])
         self._top_speeds = np.quantile(np.abs(self._grid.rates), 0.9, axis=(0, 1))
@@ -93,7 +93,7 @@ class _Pace:
         if len(seen) < _STRETCH / 2:
             return ""
         changes = zip(np.diff(places[seen], axis=0).T, self._periods, strict=True)
-        moved = np.array([(wrap(change, p) if p else change).sum() for change, p in changes])
+        moved = np.array([wrap(change, period).sum() for change, period in changes])
         actions = [self._grid.actions.index(each.motors) for each in steps[seen[0] : seen[-1]]]
         rates = self._grid.rates[actions, cell_of(self._grid.axes, places[seen[len(seen) // 2]])]
         slack = np.maximum(np.abs(rates), self._top_speeds).sum(axis=0) + _SIGMAS * self._noise

@@ -8,7 +8,7 @@ from qual_learner.plan.chaining import Plan
 from qual_learner.plan.goal import Goal, Move, NoWay
 from qual_learner.plan.means import Means
 from qual_learner.plan.routes import Box, Range, overlap
-from qual_learner.plan.servo import Servo, allowed
+from qual_learner.plan.servo import Servo
 from qual_learner.plan.tree_pilot import TreePilot
 
 USUAL_STEPS = 2000
@@ -20,7 +20,7 @@ def resting(model: Model) -> tuple[float, ...]:
     """The command that holds the robot still. Zero stops a base, even if it is no action of its."""
     means = Means(model.schema, model.rules)
     return tuple(
-        0.0 if motor.values else allowed(motor, means.idle[motor.name])
+        0.0 if motor.values else motor.nearest_allowed(means.idle[motor.name])
         for motor in model.schema.motors
     )
 

@@ -35,7 +35,7 @@ class Goal:
     def holds(self, schema: Schema, sensors: Sequence[float]) -> bool:
         """An unobserved sensor is never in range."""
         return all(
-            low < sensors[schema.index(name) - len(schema.motors)] < high
+            low < sensors[schema.sensor_index(name)] < high
             for name, (low, high) in self.ranges.items()
         )
 
@@ -91,7 +91,7 @@ def _number(text: str) -> float | None:
 
 
 def _sensor(name: str, schema: Schema) -> str:
-    sensors = [sensor.name for sensor in schema.sensors]
+    sensors = list(schema.sensor_names)
     if name in sensors:
         return name
     alike = [sensor for sensor in sensors if sensor.casefold() == name.casefold()]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from qual_learner.core.rule_model import Condition, Landmark, Rule, RuleModel, Sensing
+from qual_learner.core.rule_model import Condition, Landmark, Rule, RuleModel
 from qual_learner.core.variables import Schema
 from qual_learner.core.wording import Wording, is_favourable
 from qual_learner.plan.routes import ANYWHERE, Box, Range, hull, overlap
@@ -70,8 +70,7 @@ class Means:
     def __init__(self, schema: Schema, model: RuleModel) -> None:
         self.schema, self.model = schema, model
         self.words = Wording(schema, model)
-        self.sensing = {v.name: Sensing(v.name, (0.0, 0.0)) for v in schema.variables}
-        self.sensing.update({sensing.variable: sensing for sensing in model.sensing})
+        self.sensing = {name: model.sensing_of(name) for name in schema.names}
         self.relations = {relation.variable: relation for relation in model.relations}
         self.stops = {
             (mark.variable, 1 if mark.kind == "upper_stop" else -1): mark
@@ -105,8 +104,7 @@ class Means:
         return any(drive.rule.effect.level for drive in self.drives_of(name))
 
     def width(self, name: str) -> float:
-        low, high = self.sensing[name].span
-        return high - low
+        return self.sensing[name].width
 
     def clearance(self, name: str) -> float:
         """How far to stay from a landmark, to be sure of being on one side of it."""
@@ -136,7 +134,7 @@ class Means:
 
     def locate(self, sensors: Sequence[float]) -> dict[str, float]:
         """Name the readings, and work out relations that are out of sight."""
-        place = dict(zip(self.schema.names[len(self.schema.motors) :], sensors, strict=True))
+        place = dict(zip(self.schema.sensor_names, sensors, strict=True))
         for name, relation in self.relations.items():
             if math.isnan(place[name]):
                 terms = zip(relation.terms, relation.weights, strict=True)

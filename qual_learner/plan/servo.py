@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from qual_learner.core.angles import wrap
 from qual_learner.core.steps import Observation, Step
-from qual_learner.core.variables import Variable
 from qual_learner.plan.means import Means
 from qual_learner.plan.routes import Box, Range
 
@@ -15,17 +14,6 @@ _BLINK = 10  # steps for which an unobserved sensor is taken to be where it was
 _LEAST_EFFORT = 0.02
 _TRIM_RATE = 0.15
 _COASTING = 0.4  # of the last step's motion
-
-
-def rest(motor: Variable) -> float:
-    """The allowed command that is nearest to zero."""
-    return allowed(motor, 0.0)
-
-
-def allowed(motor: Variable, command: float) -> float:
-    if motor.values:
-        return min(motor.values, key=lambda value: abs(value - command))
-    return float(Range(*motor.bounds or (-1.0, 1.0)).nearest(command))
 
 
 class Servo:
@@ -79,7 +67,9 @@ class Servo:
     def motors(self, commands: Mapping[str, float]) -> tuple[float, ...]:
         """Rest every motor that has no command."""
         motors = self.means.schema.motors
-        return tuple(allowed(m, commands.get(m.name, self.means.idle[m.name])) for m in motors)
+        return tuple(
+            m.nearest_allowed(commands.get(m.name, self.means.idle[m.name])) for m in motors
+        )
 
     def _effort(self, name: str, target: Range, value: float) -> float:
         """From -1 to 1, by the sensor's own direction."""

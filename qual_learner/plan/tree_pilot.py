@@ -34,9 +34,7 @@ class TreePilot:
         self._schema, self._model, self._goal = schema, model, goal
         self._words = Wording(schema)
         self._regions = model.tree.leaf_extents()
-        self._columns = [
-            schema.index(name) - len(schema.motors) for name in model.envisionment.axes
-        ]
+        self._columns = [schema.sensor_index(name) for name in model.envisionment.axes]
         self._on_their_way: deque[tuple[float, ...]] = deque(maxlen=model.tree.lag)
         self._grid: StateGrid | None = None
         self._action: int | None = None

@@ -44,9 +44,9 @@ def _lagged_scores(trace: Trace, motors: int, span: int) -> Floats:
     if len(trace) <= 2 * span:
         return scores
     unbroken = trace.runs[2 * span :] == trace.runs[: -2 * span]
-    known = np.isfinite(trace.values[:, :motors].sum(axis=1))
+    known = np.isfinite(trace.commands.sum(axis=1))
     unbroken &= known[2 * span :] & known[: -2 * span]
-    commands = np.nan_to_num(trace.values[:, :motors] - trace.values[known.argmax(), :motors])
+    commands = np.nan_to_num(trace.commands - trace.commands[known.argmax()])
     paths = commands.cumsum(axis=0) - commands
     pushes = np.stack([_bend(path, span, None) * unbroken for path in paths.T])
     size = fft.next_fast_len(len(unbroken) + LONGEST_LAG, real=True)
@@ -65,7 +65,5 @@ def _lagged_scores(trace: Trace, motors: int, span: int) -> Floats:
 
 def _bend(values: Floats, span: int, period: float | None) -> Floats:
     """The change over the next `span` rows, less that over the previous `span`."""
-    change = values[span:] - values[:-span]
-    if period:
-        change = wrap(change, period)
+    change = wrap(values[span:] - values[:-span], period)
     return change[span:] - change[:-span]

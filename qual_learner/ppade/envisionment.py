@@ -8,14 +8,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from qual_learner.core.arrays import Ints
-from qual_learner.core.tree_model import (
-    Attribute,
-    Envisionment,
-    Extent,
-    State,
-    Transition,
-    Tree,
-)
+from qual_learner.core.tree_model import Attribute, Envisionment, Extent, State, Transition, Tree
 from qual_learner.core.variables import Schema
 from qual_learner.ppade.coverage import MOST_AXES, Coverage
 from qual_learner.ppade.lookup import attribute_values

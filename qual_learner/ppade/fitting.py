@@ -13,10 +13,7 @@ from qual_learner.ppade.coverage import Coverage
 from qual_learner.ppade.evidence import commands_matter, predictable, tells_time
 from qual_learner.ppade.growing import Branch, Grower, join, prune, rank
 from qual_learner.ppade.lookup import attribute_values, visits
-from qual_learner.ppade.samples import (
-    CLASSES,
-    Samples,
-)
+from qual_learner.ppade.samples import CLASSES, Samples
 from qual_learner.ppade.settings import Settings
 from qual_learner.ppade.thresholds import settle
 

@@ -10,12 +10,7 @@ from qual_learner.ppade.delay import find_response
 from qual_learner.ppade.envisionment import count_states, envision, with_motions
 from qual_learner.ppade.fitting import fit_nodes
 from qual_learner.ppade.lookup import visits
-from qual_learner.ppade.samples import (
-    excerpt,
-    measure_sensors,
-    take_samples,
-    usual_step,
-)
+from qual_learner.ppade.samples import excerpt, measure_sensors, take_samples, usual_step
 from qual_learner.ppade.settings import BEST, Settings
 
 MOST_SENSORS = 12  # of more, those that answer the motors most clearly are kept
@@ -41,8 +36,8 @@ def learn_tree(
 
 def _measure(trace: Trace, settings: Settings) -> Tree:
     """Make a tree with no nodes yet, which says how the trace is to be read."""
-    sensors = [sensor.name for sensor in trace.schema.sensors]
-    motors = tuple(motor.name for motor in trace.schema.motors)
+    sensors = list(trace.schema.sensor_names)
+    motors = trace.schema.motor_names
     if not sensors or not motors:
         return Tree()
     step, lag = usual_step(trace), 0
@@ -62,7 +57,7 @@ def _update(trace: Trace, previous: TreeModel, settings: Settings) -> TreeModel 
     tree = previous.tree
     if not (tree.nodes and _SETTLED <= previous.steps <= len(trace) < _REGROWTH * previous.grown):
         return None
-    if np.isnan(trace.values[previous.grown - 1, : len(tree.motors)]).any():
+    if np.isnan(trace.commands[previous.grown - 1]).any():
         return None  # the commands that it was grown from have been declared outdated
     first = previous.steps - 1  # the step from the last old row is new
     start = max(first - tree.lag - max(tree.windows), 0)

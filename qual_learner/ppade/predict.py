@@ -10,7 +10,7 @@ from qual_learner.ppade.lookup import claims, nodes_at
 
 def predict_directions(model: TreeModel, trace: Trace) -> Floats:
     """Shape (rows, sensors): 1, -1, 0, or NaN where the tree can't say. No later row is read."""
-    tree, names = model.tree, [sensor.name for sensor in trace.schema.sensors]
+    tree, names = model.tree, list(trace.schema.sensor_names)
     directions = np.full((len(trace), len(names)), np.nan)
     if not tree.nodes or not len(trace):
         return directions

@@ -14,7 +14,7 @@ from qual_learner.core.tree_model import Tree
 CLASSES = "+-0"
 
 _MOST_ROWS = 48_000  # of a longer trace, evenly spread pieces are read
-_PIECES = 48
+_PIECE = 1000
 _MOST_SAMPLES = 16_000
 _WINDOWS = (1, 2, 3, 4, 6, 8, 12)
 _TRIAL_ROWS = 400
@@ -60,19 +60,8 @@ class Samples:
 def excerpt(trace: Trace) -> Trace:
     """Bound the cost of learning, in time and in memory."""
     if len(trace) > _MOST_ROWS:  # outdated commands are blank
-        trace = trace[
-            int(np.isfinite(trace.values[:, : len(trace.schema.motors)]).all(axis=1).argmax()) :
-        ]
-    if len(trace) <= _MOST_ROWS:
-        return trace
-    length = _MOST_ROWS // _PIECES
-    starts = np.linspace(0, len(trace) - length, _PIECES).astype(np.int64)
-    rows = (starts[:, None] + np.arange(length)).ravel()
-    breaks = (np.diff(rows) != 1) | (np.diff(trace.segments[rows]) != 0)
-    segments = np.append(0, breaks.cumsum())
-    return Trace(
-        trace.schema, trace.times[rows], segments, trace.overridden[rows], trace.values[rows]
-    )
+        trace = trace[int(np.isfinite(trace.commands).all(axis=1).argmax()) :]
+    return trace.excerpt(_MOST_ROWS, _PIECE)
 
 
 def usual_step(trace: Trace) -> float:
@@ -149,7 +138,7 @@ def take_samples(
 def _commands_in_force(trace: Trace, lag: int, step: float) -> tuple[Floats, Bools]:
     """For each row, the command given `lag` rows before, and whether its step may be used."""
     issued = np.arange(len(trace)) - lag
-    commands = trace.values[issued.clip(min=0), : len(trace.schema.motors)]
+    commands = trace.commands[issued.clip(min=0)]
     elapsed = np.diff(trace.times, append=np.inf)
     usable = trace.links & (issued >= 0) & (trace.runs[issued.clip(min=0)] == trace.runs)
     usable &= (elapsed > 0) & (elapsed <= _GAP * step) & np.isfinite(commands).all(axis=1)

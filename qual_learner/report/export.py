@@ -8,6 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from qual_learner.core.model import Model
+from qual_learner.core.spreadsheets import as_text
 from qual_learner.report import figures, tables
 from qual_learner.report.diagram import Diagram
 from qual_learner.report.notation import words_for
@@ -16,7 +17,6 @@ from qual_learner.report.strata_layout import strata_diagram
 from qual_learner.report.tables import Cell, Number, Table
 from qual_learner.report.tree_layout import envisionment_diagram, tree_diagram
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _WRAPPED_BEYOND = 30  # characters in a cell of a LaTeX table
 _MATHS = {
     "→": r"\rightarrow",
@@ -83,9 +83,7 @@ def to_csv(table: Table) -> str:
     """Numbers are unrounded. Text that a spreadsheet would run gets a leading apostrophe."""
 
     def field(cell: Cell) -> float | str:
-        if isinstance(cell, Number):
-            return cell.value
-        return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
+        return cell.value if isinstance(cell, Number) else as_text(cell)
 
     text = io.StringIO()
     csv.writer(text).writerows(map(field, row) for row in (table.columns, *table.rows))

@@ -15,9 +15,9 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Condition, Landmark
+from qual_learner.core.shares import wilson_interval
 from qual_learner.core.wording import Wording
 from qual_learner.report.diagram import FONT_SIZE, Diagram
-from qual_learner.report.notation import speed_sensors
 from qual_learner.report.palette import (
     BLUE,
     FAINT,
@@ -33,7 +33,6 @@ _POINTS_PER_INCH = 72
 _LONGEST_AXIS_LABEL = 34
 _TO_BASELINE = 0.35 * FONT_SIZE
 _ROUND_STEPS = (1, 2, 5, 10)
-_Z_95 = 1.96
 _STYLE = {
     "font.size": FONT_SIZE,
     "text.parse_math": False,  # a variable's name may hold a dollar sign
@@ -110,19 +109,12 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
     axes = figure.add_axes((0.16, 0.21, 0.79, 0.65))
     name, scale = landmark.variable, words.scale(landmark.variable)
     if (evidence := landmark.evidence) is not None:
-        seen = np.array(evidence.counts) > 0
-        centres, shares, counts = (
-            np.array(column, dtype=float)[seen]
-            for column in (evidence.centres, evidence.shares, evidence.counts)
-        )
-        pull = _Z_95**2 / counts
-        middle = (shares + pull / 2) / (1 + pull)
-        reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
-        axes.vlines(
-            centres * scale, middle - reach, middle + reach, BLUE, alpha=0.35, linewidth=1.2
-        )
-        axes.plot(centres * scale, shares, "o", color=BLUE, markersize=3.2)
-        level = evidence.effect in speed_sensors(words.rules)
+        bins = zip(evidence.centres, evidence.shares, evidence.counts, strict=True)
+        seen = [(at * scale, share, *wilson_interval(share, n)) for at, share, n in bins if n > 0]
+        centres, shares, lows, highs = np.reshape(seen, (-1, 4)).T
+        axes.vlines(centres, lows, highs, BLUE, alpha=0.35, linewidth=1.2)
+        axes.plot(centres, shares, "o", color=BLUE, markersize=3.2)
+        level = evidence.effect in words.rules.speed_sensors
         outcome = Condition(evidence.effect, evidence.direction, level)
         effect = words.condition(outcome) if level else words.event(outcome)
         figure.text(0.02, 0.93, f"How often {_shortened(effect, _LONGEST_AXIS_LABEL)}", va="center")

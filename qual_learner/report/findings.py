@@ -5,20 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
-from statistics import median_low
 
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Doubt, Rule
 from qual_learner.core.tree_model import Tree
 from qual_learner.core.wording import Wording, abridged, counted, listing, percent
-from qual_learner.report.notation import (
-    landmark_range,
-    leaves,
-    region,
-    speed_sensors,
-    stratum_of,
-    words_for,
-)
+from qual_learner.report.notation import landmark_range, leaves, region, stratum_of, words_for
 
 SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
 _MOST_NAMES = 3
@@ -50,7 +42,7 @@ class Section:
 
 def headline(model: Model) -> str:
     steps = max(model.rules.steps, model.tree.steps)
-    landmarks = sum(landmark.kind != "given" for landmark in model.rules.landmarks)
+    landmarks = sum(landmark.is_learned for landmark in model.rules.landmarks)
     leaf_count = len(leaves(model.tree.tree))
     parts = (
         landmarks and counted(landmarks, "landmark"),
@@ -128,7 +120,7 @@ def fit(
 
 def _motor_rules(words: Wording) -> list[Rule]:
     """The rules by which a motor sets something moving, the surest first."""
-    motors = {motor.name for motor in words.schema.motors}
+    motors = words.schema.motor_names
     moving = (rule for rule in words.rules.rules if rule.effect.direction)
     return sorted((rule for rule in moving if rule.cause.variable in motors), key=_weakness)
 
@@ -140,7 +132,7 @@ def _weakness(rule: Rule) -> tuple[float, float]:
 def _rules(model: Model) -> Iterator[Finding]:
     """Motors' rules, then the rest. Turns spread a short list over many causes and effects."""
     words = words_for(model)
-    motors = {motor.name for motor in words.schema.motors}
+    motors = words.schema.motor_names
     causes: Counter[str] = Counter()
     effects: Counter[tuple[str, int | None]] = Counter()
 
@@ -183,14 +175,14 @@ def _dead_bands(words: Wording) -> Iterator[Finding]:
 
 
 def _delays(words: Wording) -> Iterator[Finding]:
-    """Each motor's median delay, over all that it moves."""
+    """Each motor's delays, over all that it moves."""
     delays: dict[str, list[float]] = defaultdict(list)
     for rule in _motor_rules(words):
         delays[rule.cause.variable].append(rule.delay)
     motors: dict[str, list[str]] = defaultdict(list)
-    for motor in sorted(delays):
-        delay = median_low(delays[motor])
-        motors[f"after {words.duration(delay)}" if delay else "at once"].append(motor)
+    for motor, own in sorted(delays.items()):
+        ends = dict.fromkeys(map(words.duration, (min(own), max(own))))
+        motors[f"after {' to '.join(ends)}" if max(own) else "at once"].append(motor)
     for place, (timing, names) in enumerate(motors.items()):
         verb = "acts" if len(names) == 1 else "act"
         yield Finding(f"{listing(abridged(names, _MOST_NAMES))} {verb} {timing}", turn=place / 2)
@@ -220,7 +212,7 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
     ]
     leads = bool(model.schema.actions or not model.rules.rules)
     # Of a speed, the tree tells only how it changed in this recording; the rules say more.
-    of_speeds = not speed_sensors(model.rules).isdisjoint(tree.sensors)
+    of_speeds = not model.rules.speed_sensors.isdisjoint(tree.sensors)
     if not model.schema.actions:
         claims.sort(key=lambda claim: -claim[0].purity * claim[0].count)
     for place, (leaf, extents) in enumerate(claims):
@@ -259,9 +251,8 @@ def _explained_by(tree: Tree) -> set[str]:
 
 
 def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:
-    widths = {each.variable: each.span[1] - each.span[0] for each in model.rules.sensing}
     for landmark in model.rules.landmarks:
-        width = widths.get(landmark.variable)
+        width = model.rules.sensing_of(landmark.variable).width
         if width and landmark.high - landmark.low > _LOOSE_SHARE_OF_SPAN * width:
             yield Finding(
                 words.landmark(landmark), f"anywhere in {landmark_range(words, landmark)}"

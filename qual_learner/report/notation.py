@@ -1,7 +1,7 @@
 """The papers' notation, and the places that rules and leaves have in a model."""
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Condition, Landmark, Revision, Rule, RuleModel
+from qual_learner.core.rule_model import Condition, Landmark, Revision, Rule
 from qual_learner.core.tree_model import Extent, Tree, TreeNode
 from qual_learner.core.wording import Wording, percent
 
@@ -55,11 +55,6 @@ def learning_record(rule: Rule) -> str:
         f"{revision(stage)} (step {stage.step:,}, {percent(stage.reliability)})"
         for stage in rule.history
     )
-
-
-def speed_sensors(rules: RuleModel) -> set[str]:
-    """The sensors whose value, rather than whose change, answers to a command."""
-    return {rule.effect.variable for rule in rules.rules if rule.effect.level}
 
 
 def stratum_of(model: Model, variable: str) -> int | None:

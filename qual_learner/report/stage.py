@@ -58,7 +58,7 @@ def stage(robot: Robot, model: Model, activity: Activity) -> Layers:
         "landmarks": [
             shape
             for landmark in model.rules.landmarks
-            if landmark.variable in robot.variables and landmark.kind != "given"
+            if landmark.variable in robot.variables and landmark.is_learned
             for shape in _landmark(robot, model, landmark, poses, frame)
         ],
         "surprises": [

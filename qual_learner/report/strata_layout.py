@@ -8,7 +8,7 @@ from statistics import fmean
 import networkx as nx
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Condition, Rule
+from qual_learner.core.rule_model import Rule
 from qual_learner.report.diagram import Box, Diagram, Edge, Label, Point, box_size, text_width
 from qual_learner.report.palette import BLUE, GREY, INK, VERMILION, WHITE
 
@@ -50,7 +50,7 @@ def strata_diagram(model: Model) -> Diagram:
 
     boxes: dict[str, Box] = {}
     notes, spans = [], []
-    left, motors = 6.0, {motor.name for motor in model.schema.motors}
+    left, motors = 6.0, set(model.schema.motor_names)
     for i, names in enumerate(strata):
         heading = f"S{i}: motors" if motors.issuperset(names) else f"S{i}"
         width = max([text_width(heading), *(box_size([name])[0] for name in names)])
@@ -154,15 +154,10 @@ def _loop(source: Box, target: Box, column_right: float) -> list[Point]:
 
 
 def _edge(source: Box, target: Box, points: list[Point], rules: list[Rule]) -> Edge:
-    signs = frozenset(_side(rule.cause) * (rule.effect.direction or 0) for rule in rules)
+    signs = frozenset(rule.cause.side * (rule.effect.direction or 0) for rule in rules)
     colour, sign = _SIGNS.get(signs, (GREY, ""))
     x, y = points[-1]
     x, y = x + math.copysign(11, x - target.x), y + math.copysign(6, y - target.y - 1)
     label = Label(x, y, sign, centred=True) if sign else None
     functional = all(rule.kind == "functional" for rule in rules)
     return Edge(source.key, target.key, tuple(points), colour, label, functional)
-
-
-def _side(cause: Condition) -> int:
-    """1 if the cause is a rise or a high value, -1 for the opposite, and 0 for neither."""
-    return cause.direction or bool(cause.above) - bool(cause.below)

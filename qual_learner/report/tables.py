@@ -61,7 +61,7 @@ def variable_table(model: Model) -> Table:
             span = ""
         noise = seen.noise * words.scale(name) if seen else 0.0
         marks = ", ".join(
-            "0" if landmark.kind == "given" and not landmark.value else landmark.id
+            "0" if not (landmark.is_learned or landmark.value) else landmark.id
             for landmark in model.rules.landmarks_of(name)
         )
         shown_noise = Number(noise, f"{noise:.2g}") if seen else ""
@@ -86,7 +86,7 @@ def landmark_table(model: Model) -> Table:
                 _whole(mark.found_at),
             )
             for mark in model.rules.landmarks
-            if mark.kind != "given"
+            if mark.is_learned
         ],
     )
 
@@ -184,7 +184,7 @@ def timeline_table(model: Model) -> Table:
     words = words_for(model)
     found: dict[int, tuple[list[str], list[str]]] = {}
     for mark in model.rules.landmarks:
-        if mark.kind != "given":
+        if mark.is_learned:
             place = f"{mark.variable} = {words.quantity(mark.variable, mark.value)}"
             found.setdefault(mark.found_at, ([], []))[0].append(place)
     for number, rule in enumerate(model.rules.rules, 1):

@@ -11,6 +11,8 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
+from builtin_interfaces.msg import Time
+
 from qual_learner import msg
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel
@@ -21,6 +23,15 @@ from qual_learner.core.variables import Schema
 Record = TypeVar("Record")
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
+
+def seconds_of(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def stamp_of(seconds: float) -> Time:
+    whole, nanoseconds = divmod(round(max(seconds, 0.0) * 1e9), 10**9)
+    return Time(sec=whole, nanosec=nanoseconds)
 
 
 def scene_to_message(scene: Scene) -> msg.Scene:
@@ -47,7 +58,7 @@ def observation_to_message(observation: Observation, schema: Schema) -> msg.Obse
     return msg.Observation(
         tick=int(observation.tick),
         time=float(observation.time),
-        names=schema.names[len(schema.motors) :],
+        names=schema.sensor_names,
         sensors=[float(value) for value in observation.sensors],
         reset=bool(observation.reset),
     )
@@ -60,7 +71,7 @@ def observation_from_message(message: msg.Observation) -> Observation:
 def command_to_message(command: Command, schema: Schema) -> msg.Command:
     return msg.Command(
         tick=int(command.tick),
-        names=schema.names[: len(schema.motors)],
+        names=schema.motor_names,
         motors=[float(value) for value in command.motors],
         strategy=command.strategy,
         intent=command.intent,

@@ -43,11 +43,11 @@ class LearnerNode(GraphNode, Generic[Part]):
         self._fit: Callable[[str, Trace, Part], Part] = fit
         self._is_asked = is_asked
         self._worker = self._start_worker()
-        earlier = earlier_trace(settings, self.robot)
+        model = starting_model(settings, self.robot)
+        earlier = earlier_trace(settings, model)
         self._tally = Tally(settings.steps or None, earlier)
         self._buffer = TraceBuffer(self.robot.schema, earlier)
-        model = previous_fit(starting_model(settings, self.robot), settings.start)
-        self._model: Part = part_of(model)
+        self._model: Part = part_of(previous_fit(model, settings.start))
         self._wanted = False
         self._running: Future[Part] | None = None
         self._began = self._duration = 0.0

@@ -14,6 +14,12 @@ _LEVELS = {
     "disarmed": DiagnosticStatus.WARN,
     "fault": DiagnosticStatus.ERROR,
 }
+_DONE = {
+    "arm": "Armed: the robot may move now.",
+    "disarm": "Disarmed.",
+    "stop": "Stopped until armed again.",
+    "recentre": "The fence will be laid around the robot when it is next armed.",
+}
 
 
 def serve(node: GraphNode, name: str, action: Callable[[], list[str]]) -> None:
@@ -21,7 +27,7 @@ def serve(node: GraphNode, name: str, action: Callable[[], list[str]]) -> None:
 
     def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         problems = action()
-        response.success, response.message = not problems, " ".join(problems)
+        response.success, response.message = not problems, " ".join(problems) or _DONE[name]
         node.publish_diagnostics()
         return response
 

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
-from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.subscription import Subscription
@@ -20,6 +19,7 @@ from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Scene
 from qual_learner.perception.encodings import decode_compressed, decode_raw, encode_raw
 from qual_learner.ros import topics
+from qual_learner.ros.conversions import stamp_of
 from qual_learner.sim.camera import SimulatedCamera
 
 # A scene without poses, which gives the image of the same time its tick and its reset flag.
@@ -35,10 +35,6 @@ _LATCHING = DurabilityPolicy.TRANSIENT_LOCAL
 _LOOK_EVERY = 0.2  # seconds
 
 
-def seconds_of(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)
-
-
 def image_from_message(message: ImageMessage) -> Image:
     data = memoryview(message.data)
     if isinstance(message, msg.CompressedImage):
@@ -46,7 +42,7 @@ def image_from_message(message: ImageMessage) -> Image:
     return decode_raw(data, message.encoding, message.width, message.height, message.step)
 
 
-def image_to_message(image: Image, stamp: Time | float, encoding: str = "bgr8") -> msg.Image:
+def image_to_message(image: Image, stamp: float, encoding: str = "bgr8") -> msg.Image:
     rows = np.ascontiguousarray(encode_raw(image, encoding))
     height, width = image.shape[:2]
     message = msg.Image(
@@ -56,13 +52,13 @@ def image_to_message(image: Image, stamp: Time | float, encoding: str = "bgr8") 
     return message
 
 
-def compressed_to_message(image: Image, stamp: Time | float) -> msg.CompressedImage:
+def compressed_to_message(image: Image, stamp: float) -> msg.CompressedImage:
     message = msg.CompressedImage(header=_header(stamp), format="bgr8; jpeg compressed bgr8")
     message.data.frombytes(cv2.imencode(".jpg", image)[1].tobytes())
     return message
 
 
-def lens_to_message(lens: Lens, stamp: Time | float) -> msg.CameraInfo:
+def lens_to_message(lens: Lens, stamp: float) -> msg.CameraInfo:
     return msg.CameraInfo(
         header=_header(stamp),
         width=lens.resolution[0],
@@ -88,11 +84,8 @@ def lens_from_message(message: msg.CameraInfo, topic: str = "") -> Lens | None:
     return from_plain(Lens, described, "CameraInfo")
 
 
-def _header(stamp: Time | float) -> Header:
-    if not isinstance(stamp, Time):
-        seconds, nanoseconds = divmod(round(stamp * 1e9), 10**9)
-        stamp = Time(sec=seconds, nanosec=nanoseconds)
-    return Header(stamp=stamp, frame_id="camera")
+def _header(stamp: float) -> Header:
+    return Header(stamp=stamp_of(stamp), frame_id="camera")
 
 
 class CameraSubscriber:

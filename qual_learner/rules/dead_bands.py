@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Bools, Floats, Ints, spread_evenly
 from qual_learner.core.cuts import best_cut
-from qual_learner.rules.rows import delayed, spread_evenly, sustained
+from qual_learner.rules.rows import delayed, sustained
 from qual_learner.rules.signals import Signal
 
 _MAD_SIGMAS = 3 * 1.4826  # three standard deviations, in median absolute deviations

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.arrays import Bools, Floats, spread_evenly
 from qual_learner.core.cuts import Cut, best_cut
 from qual_learner.rules.drafts import Draft, improves
 from qual_learner.rules.landmarks import Kind, gather_evidence
-from qual_learner.rules.rows import spread_evenly
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.trials import odds_ratio
 

@@ -11,28 +11,22 @@ def carry_history(model: RuleModel, previous: RuleModel | None) -> RuleModel:
     """Give the landmarks and rules that were known before their earlier dates."""
     if previous is None:
         return model
-    spans = {sensing.variable: sensing.span[1] - sensing.span[0] for sensing in model.sensing}
-    earlier = {_identity(rule): rule for rule in previous.rules}
+    earlier = {rule.identity: rule for rule in previous.rules}
     return replace(
         model,
-        landmarks=tuple(_dated(mark, previous, spans[mark.variable]) for mark in model.landmarks),
-        rules=tuple(_continued(rule, earlier.get(_identity(rule))) for rule in model.rules),
+        landmarks=tuple(_dated(mark, model, previous) for mark in model.landmarks),
+        rules=tuple(_continued(rule, earlier.get(rule.identity)) for rule in model.rules),
     )
 
 
-def _dated(landmark: Landmark, previous: RuleModel, span: float) -> Landmark:
+def _dated(landmark: Landmark, model: RuleModel, previous: RuleModel) -> Landmark:
+    near = _SAME_PLACE * model.sensing_of(landmark.variable).width
     dates = [
         known.found_at
         for known in previous.landmarks_of(landmark.variable)
-        if known.kind == landmark.kind and abs(known.value - landmark.value) <= _SAME_PLACE * span
+        if known.kind == landmark.kind and abs(known.value - landmark.value) <= near
     ]
     return replace(landmark, found_at=min(dates, default=landmark.found_at))
-
-
-def _identity(rule: Rule) -> object:
-    cause = rule.cause
-    shape = cause.direction, bool(cause.at), bool(cause.above), bool(cause.below)
-    return rule.kind, cause.variable, shape, rule.effect
 
 
 def _continued(rule: Rule, earlier: Rule | None) -> Rule:

@@ -5,10 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.arrays import Bools, Floats, spread_evenly
 from qual_learner.core.quantities import QuantitySpace
 from qual_learner.core.rule_model import Condition, Evidence, Landmark
-from qual_learner.rules.rows import spread_evenly
 from qual_learner.rules.signals import Experience
 
 Kind = Literal["threshold", "lower_stop", "upper_stop", "contact"]
@@ -30,8 +29,7 @@ class Spaces:
         for name, signal in experience.signals.items():
             motor = signal.variable.role == "motor"
             zero = (Landmark(f"{name}#zero", name, 0.0, 0.0, "given"),) if motor else ()
-            boolean = signal.variable.is_boolean and not motor
-            spaces[name] = QuantitySpace(name, zero, signal.blur, boolean)
+            spaces[name] = QuantitySpace(name, zero, signal.blur, signal.is_flag)
         return cls(spaces)
 
     def __getitem__(self, variable: str) -> QuantitySpace:

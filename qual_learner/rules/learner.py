@@ -1,6 +1,6 @@
 """From a trace to a rule model."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from qual_learner.core.rule_model import (
     RuleModel,
     Sensing,
 )
+from qual_learner.core.shares import wilson_interval
 from qual_learner.core.trace import Trace
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.history import carry_history
@@ -22,8 +23,6 @@ from qual_learner.rules.relations import find_relations
 from qual_learner.rules.settings import BEST, RuleSettings
 from qual_learner.rules.signals import read_experience
 from qual_learner.rules.trials import Events
-
-_Z_95 = 1.96
 
 
 def learn_rules(
@@ -35,7 +34,7 @@ def learn_rules(
     so a landmark that more data refutes is gone at the next fit.
     """
     if len(trace) < 2:
-        return RuleModel(strata=(tuple(m.name for m in trace.schema.motors),), steps=len(trace))
+        return RuleModel(strata=(trace.schema.motor_names,), steps=len(trace))
     experience = read_experience(trace, settings)
     miner = Miner(Events(experience, settings))
     miner.mine()
@@ -54,7 +53,7 @@ def learn_rules(
         ),
         doubts=(*miner.doubts, *_loose_ends(miner, strata)),
         sensing=tuple(
-            Sensing(name, signal.limits, signal.noise, signal.window)
+            Sensing(name, signal.limits, signal.noise, signal.window, signal.is_flag)
             for name, signal in experience.signals.items()
         ),
         steps=len(trace),
@@ -101,45 +100,31 @@ def _loose_ends(miner: Miner, strata: dict[str, int]) -> list[Doubt]:
 
 
 def _finish(draft: Draft, ids: dict[str, str]) -> Rule:
-    def renamed(condition: Condition) -> Condition:
-        at, above, below = (
-            ids.get(i, "") for i in (condition.at, condition.above, condition.below)
-        )
-        return replace(condition, at=at, above=above, below=below)
-
-    successes, counts = draft.table
-    table = tuple(
-        ContextRow(
-            tuple(
-                renamed(draft.spaces[name].condition(int(code)))
-                for name, code in zip(
-                    draft.context, np.unravel_index(cell, draft.shape), strict=True
-                )
-            ),
-            int(successes[cell]),
-            int(counts[cell]),
-        )
-        for cell in (np.flatnonzero(draft.supported) if draft.context else ())
-    )
+    claim, events = draft.claim, draft.events
     return Rule(
-        kind=draft.claim.kind,
-        cause=renamed(draft.claim.cause),
-        effect=draft.claim.effect,
+        kind=claim.kind,
+        cause=_renamed(claim.cause, ids),
+        effect=claim.effect,
         context=draft.context,
         reliability=draft.reliability,
         count=draft.score[1],
-        delay=draft.events.delay(draft.claim, draft.expected),
-        interval=_wilson_interval(draft.reliability, len(draft.expected.episodes)),
+        delay=events.delay(claim, draft.expected),
+        interval=wilson_interval(draft.reliability, len(draft.expected.episodes)),
         entropy=draft.entropy,
-        table=table,
+        table=tuple(_context_rows(draft, ids)),
         history=draft.history,
-        gain=draft.claim.gain
-        / (1 if draft.claim.effect.level else draft.events.experience.step_time),
+        gain=claim.gain / (1 if claim.effect.level else events.experience.step_time),
     )
 
 
-def _wilson_interval(share: float, independent: int) -> tuple[float, float]:
-    prior = _Z_95**2 / independent
-    centre = (share + prior / 2) / (1 + prior)
-    half = math.sqrt(prior * (share * (1 - share) + prior / 4)) / (1 + prior)
-    return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
+def _context_rows(draft: Draft, ids: dict[str, str]) -> Iterator[ContextRow]:
+    successes, counts = draft.table
+    for cell in np.flatnonzero(draft.supported) if draft.context else ():
+        codes = zip(draft.context, map(int, np.unravel_index(cell, draft.shape)), strict=True)
+        conditions = (_renamed(draft.spaces[name].condition(code), ids) for name, code in codes)
+        yield ContextRow(tuple(conditions), int(successes[cell]), int(counts[cell]))
+
+
+def _renamed(condition: Condition, ids: dict[str, str]) -> Condition:
+    at, above, below = (ids.get(i, "") for i in (condition.at, condition.above, condition.below))
+    return replace(condition, at=at, above=above, below=below)

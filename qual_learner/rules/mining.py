@@ -192,7 +192,7 @@ class Miner:
         draft = Draft.begin(self.events, self.spaces, claim)
         if self.settings.every_step:
             known = [name for name in strata if name in self.sensors]
-            known += [name for name in self.sensors if self.signals[name].variable.is_boolean]
+            known += [name for name in self.sensors if self.signals[name].is_flag]
             if claim.effect.direction:
                 draft = add_contacts(draft)
                 own = draft.spaces.of_kind(claim.effect.variable, "contact")

@@ -18,25 +18,21 @@ def predict_directions(model: RuleModel, trace: Trace) -> Floats:
     """
     chain = _Chain(model, trace)
     unknown = np.full(len(trace), np.nan)
-    # The learner either explains a continuous sensor or says that it can't.
-    continuous = set[str]().union(*model.strata, *(doubt.variables for doubt in model.doubts))
     columns = []
     for sensor in trace.schema.sensors:
-        flag_like = chain.spans.get(sensor.name) in ((0, 1), (1, 1), (0, 0))
-        if sensor.is_boolean or (flag_like and sensor.name not in continuous):
+        if sensor.is_boolean or model.sensing_of(sensor.name).flag:
             column = np.zeros(len(trace)) if model.rules else unknown
         else:
-            column = unknown if sensor.name in chain.speeds else chain.direction(sensor.name)
+            is_speed = sensor.name in model.speed_sensors
+            column = unknown if is_speed else chain.direction(sensor.name)
         columns.append(np.where(np.isnan(trace.column(sensor.name)), np.nan, column))
     return np.column_stack(columns)
 
 
 class _Chain:
     def __init__(self, model: RuleModel, trace: Trace) -> None:
-        self.spans = {sensing.variable: sensing.span for sensing in model.sensing}
-        self.speeds = {rule.effect.variable for rule in model.rules if rule.effect.level}
         self._model, self._trace = model, trace
-        self._motors = {motor.name for motor in trace.schema.motors}
+        self._motors = trace.schema.motor_names
         self._runs = np.cumsum(np.diff(trace.segments, prepend=0) != 0)
         self._directions: dict[str, Floats] = {}
 
@@ -64,7 +60,7 @@ class _Chain:
             if rule.cause.variable in self._motors and rule.cause.direction is None:
                 # A body that was moving coasts on, unless the command now opposes it.
                 side = 1 if rule.cause.above else -1
-                unopposed = side * self._command(rule) > 0
+                unopposed = side * (self._command(rule) - self._neutral(rule.cause.variable)) > 0
                 unsure |= (last == rule.effect.direction) & unopposed & ~(chance <= 1 - _SURE)
         direction = np.where(unsure, np.nan, 0.0)
         direction[says[1]], direction[says[-1]] = 1, -1
@@ -73,6 +69,12 @@ class _Chain:
         direction[torn] = np.where(persists, last, np.nan)[torn]
         return direction
 
+    def _neutral(self, motor: str) -> float:
+        """Zero or, for a motor that is never given zero, the middle of its thresholds."""
+        low, high = self._model.sensing_of(motor).span
+        edges = [mark.value for mark in self._model.landmarks_of(motor) if mark.is_learned]
+        return float(np.mean(edges)) if edges and low * high > 0 else 0.0
+
     def _order(self, name: str) -> int:
         ordered = [variable for stratum in self._model.strata for variable in stratum]
         return ordered.index(name) if name in ordered else len(ordered)
@@ -80,9 +82,8 @@ class _Chain:
     def _last_direction(self, name: str) -> Floats:
         values = self._trace.column(name)
         change = values - delayed(values, 1, self._runs)
-        low, high = self.spans.get(name, (0, 0))
-        noise = next((s.noise for s in self._model.sensing if s.variable == name), 0.0)
-        floor = 4 * noise + 1e-9 * (high - low)
+        sensing = self._model.sensing_of(name)
+        floor = 4 * sensing.noise + 1e-9 * sensing.width
         return np.asarray(np.sign(change) * (np.abs(change) > floor))
 
     def _command(self, rule: Rule) -> Floats:

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtrc
 
-from qual_learner.core.arrays import Bools
+from qual_learner.core.arrays import Bools, spread_evenly
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.correlation import significant_sign
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import spread_evenly, stretches
+from qual_learner.rules.rows import stretches
 
 _MOST_ENTROPY = 0.6
 _MOST_ROWS, _BLOCK = 50_000, 500

@@ -21,7 +21,7 @@ def find_relations(trace: Trace, model: RuleModel) -> tuple[Relation, ...]:
     """
     schema = trace.schema
     names = [s.name for s in schema.sensors if not s.values and not s.period]
-    motors = {motor.name for motor in schema.motors}
+    motors = set(schema.motor_names)
     moves = [r for r in model.rules if r.effect.direction and not r.effect.level]
     driven = {r.effect.variable for r in moves if r.cause.variable in motors}
     movers = [name for name in names if name in driven][:_MOST_CANDIDATES]

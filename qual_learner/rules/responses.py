@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Floats, Ints, spread_evenly
 from qual_learner.core.rule_model import Doubt
 from qual_learner.rules.correlation import (
     Series,
@@ -16,7 +16,7 @@ from qual_learner.rules.correlation import (
 )
 from qual_learner.rules.dead_bands import CREEP, has_plateau
 from qual_learner.rules.feedback import lags_behind, reacts_at_once
-from qual_learner.rules.rows import count_visits, delayed, moving_mean, spread_evenly, stretches
+from qual_learner.rules.rows import count_visits, delayed, moving_mean, stretches
 from qual_learner.rules.signals import Experience, Signal
 
 _MOST_ROWS, _BLOCK = 40_000, 5_000

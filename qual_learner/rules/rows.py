@@ -56,11 +56,3 @@ def moving_mean(values: Floats, width: int) -> Floats:
 def count_visits(rows: Ints, away: Bools) -> int:
     """Count the separate occasions among `rows`: those with a row that is `away` between them."""
     return len(np.unique(np.cumsum(away)[rows]))
-
-
-def spread_evenly(count: int, most: int, block: int = 1) -> Ints:
-    """Choose at most `most` of `count` rows, in evenly spaced blocks."""
-    if count <= most:
-        return np.arange(count)
-    starts = np.linspace(0, count - block, most // block).astype(np.int64)
-    return (starts[:, None] + np.arange(block)).ravel()

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Floats, Ints, spread_evenly
 from qual_learner.core.noise import noise_level, rounding_error
 from qual_learner.core.quantities import UNKNOWN, blur
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Variable
-from qual_learner.rules.rows import spread_evenly, stretches
+from qual_learner.rules.rows import stretches
 from qual_learner.rules.settings import RuleSettings
 
 MOST_ROWS = 1_000_000
@@ -76,6 +76,10 @@ class Signal:
         return rounding_error(self.values)
 
     @property
+    def is_flag(self) -> bool:
+        return self.variable.role == "sensor" and self.variable.is_boolean
+
+    @property
     def continuous(self) -> bool:
         return self.span > self.tiny and not self.variable.is_boolean
 
@@ -118,7 +122,7 @@ class Experience:
 def read_experience(trace: Trace, settings: RuleSettings) -> Experience:
     """Estimate each variable's noise and window, and from them its rate at each step."""
     steps = len(trace)
-    trace = _thinned(trace)
+    trace = trace.excerpt(MOST_ROWS, _BLOCK)
     durations = np.where(trace.links, np.diff(trace.times, append=np.nan), np.nan)
     durations[durations <= 0] = np.nan
     step_time = float(np.nanmedian(durations)) if np.isfinite(durations).any() else 1.0
@@ -132,20 +136,10 @@ def read_experience(trace: Trace, settings: RuleSettings) -> Experience:
     return Experience(signals, trace.runs, step_time, steps)
 
 
-def _thinned(trace: Trace) -> Trace:
-    if len(trace) <= MOST_ROWS:
-        return trace
-    rows = spread_evenly(len(trace), MOST_ROWS, _BLOCK)
-    segments = trace.segments[rows]
-    breaks = (np.diff(rows, prepend=0) > 1) | (np.diff(segments, prepend=0) != 0)
-    times, overridden, values = trace.times[rows], trace.overridden[rows], trace.values[rows]
-    return Trace(trace.schema, times, np.cumsum(breaks), overridden, values)
-
-
 def _usual_hold(trace: Trace) -> float:
     """The rows that a command takes to change by much. A longer window would blur its effect."""
     rows = spread_evenly(len(trace), 6 * _BLOCK, _BLOCK)
-    commands = np.ma.masked_invalid(trace.values[rows, : len(trace.schema.motors)])
+    commands = np.ma.masked_invalid(trace.commands[rows])
     travel = np.abs(np.ma.diff(commands, axis=0)).mean(axis=0) / commands.std(axis=0)
     return 1 / max(float(np.ma.filled(travel, 0).max()), 1e-9)
 
@@ -170,7 +164,7 @@ def _read_signal(
     if variable.role == "sensor" and np.isnan(values).any() and not variable.is_boolean:
         values = _bridged(values, trace, period)
     change = np.diff(values, append=np.nan)
-    change = np.where(np.isnan(durations), np.nan, wrap(change, period) if period else change)
+    change = np.where(np.isnan(durations), np.nan, wrap(change, period))
     window = _choose_window(change, noise, longest) if noise and variable.role == "sensor" else 1
     floor = _SIGMAS * noise * _slope_error(window) + rounding_error(values)
     rate = _slope(change, window) / _slope(durations, window)
@@ -214,7 +208,7 @@ def _bridged(values: Floats, trace: Trace, period: float | None) -> Floats:
     rows = rows[(rows > seen[0]) & (rows < seen[-1])][np.repeat(short, lengths)]
     change = values[after] - values[before]
     share = (rows - before) / (after - before)
-    values[rows] = values[before] + share * (wrap(change, period) if period else change)
+    values[rows] = values[before] + share * wrap(change, period)
     return values
 
 

@@ -12,11 +12,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Bools, Floats, Ints, spread_evenly
 from qual_learner.core.quantities import UNKNOWN, QuantitySpace
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import delayed, onsets, spread_evenly, sustained
+from qual_learner.rules.rows import delayed, onsets, sustained
 from qual_learner.rules.settings import RuleSettings
 from qual_learner.rules.signals import Experience, Signal
 

@@ -12,12 +12,14 @@ from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import GYM_PREFIX
 from qual_learner.core.sensors import Sensor
+from qual_learner.core.spreadsheets import as_text
 from qual_learner.core.steps import Scene
+from qual_learner.core.trace import OWN_COLUMNS
 
 try:
     import gymnasium
 except ImportError:
-    raise InputError("A gym: robot needs Gymnasium: pip install 'qual_learner[gym]'") from None
+    raise InputError("A gym: robot needs Gymnasium: pip install gymnasium") from None
 
 from qual_learner.sim.gym_spaces import flatten, motors_of, unflatten, variable_names
 
@@ -70,10 +72,11 @@ def open_gym(name: str, rng: np.random.Generator) -> tuple[Robot, GymWorld]:
 
 
 def _describe(name: str, env: gymnasium.Env[Any, Any]) -> Robot:
-    taken = {"time", "segment", "override"}  # a trace's own columns
+    taken = set(OWN_COLUMNS)
 
     def distinct(names: list[str], suffix: str) -> list[str]:
         for place in range(len(names)):
+            names[place] = as_text(names[place])
             while names[place] in taken:
                 names[place] += suffix
             taken.add(names[place])

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 
 from qual_learner.core.camera import Image
-from qual_learner.core.errors import InputError
+from qual_learner.core.errors import InputError, naming
 from qual_learner.perception.encodings import decode_compressed
 
 USUAL_FRAME_RATE = 30.0
@@ -19,10 +19,8 @@ def read_footage(
 ) -> Iterator[tuple[float, Image]]:
     """Each frame with its time in seconds. A device is asked for `resolution`, and never ends."""
     if path.is_file() and cv2.haveImageReader(str(path)):
-        try:
+        with naming(path):
             photo = decode_compressed(path.read_bytes())
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         yield 0.0, photo
         return
     is_device = path.is_char_device()

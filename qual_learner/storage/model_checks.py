@@ -18,6 +18,8 @@ def check_references(model: Model) -> None:
     names = dict.fromkeys(model.schema.names)
     if len(names) < len(model.schema.names):
         raise InputError("schema: two variables have the same name.")
+    for outdated in model.outdated:
+        _require_known("outdated", "motor", outdated.motors, model.schema.motor_names)
     _check_landmarks(model.rules)
     _check_rules(model.rules, names)
     _check_tree(model.tree.tree, names)
@@ -35,6 +37,11 @@ def _check_landmarks(model: RuleModel) -> None:
         where = f"landmarks.{landmark.variable}"
         if landmark.low > landmark.high:
             raise InputError(f"{where}: {landmark.id} has its low above its high.")
+        if (evidence := landmark.evidence) and not (
+            len(evidence.centres) == len(evidence.shares) == len(evidence.counts)
+            and all(0 <= share <= 1 for share in evidence.shares)
+        ):
+            raise InputError(f"{where}.evidence: expected a count and a share for each centre.")
         if model.landmark_by_id[landmark.id] is not landmark:
             raise InputError(f"{where}: two landmarks have the id {landmark.id}.")
 

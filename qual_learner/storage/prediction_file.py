@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from qual_learner.core.spreadsheets import as_text
 from qual_learner.storage.output import replacing
 
 _ROWS_AT_ONCE = 100_000
@@ -16,8 +17,7 @@ _CELLS = np.array(["-1", "0", "1", ""], dtype=object)
 def write_predictions(directions: pd.DataFrame, path: Path) -> None:
     """Write 1, -1, 0 or nothing for each cell, after the time if the rows are indexed by it."""
     timed = directions.index.name == "time"
-    # A spreadsheet would run a name that starts like a formula.
-    names = [f"'{n}" if n.startswith(("=", "+", "-", "@")) else n for n in directions.columns]
+    names = list(map(as_text, directions.columns))
     with replacing(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["time"] * timed + names)

@@ -1,7 +1,6 @@
 """From files, frames and arrays to one trace."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -11,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from qual_learner.core.errors import InputError, suggest
+from qual_learner.core.errors import InputError, naming, suggest
 from qual_learner.core.model import Provenance
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
@@ -97,15 +96,6 @@ def read_recordings(
             f"{names[0]}: it has {len(trace)} usable rows, and learning needs {FEWEST_ROWS}."
         )
     return Reading(trace, provenance, tuple(notes))
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Begin the message of any InputError with the recording's name."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _as_table(data: pd.DataFrame | Mapping[str, Any]) -> Table:

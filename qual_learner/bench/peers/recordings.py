@@ -42,7 +42,7 @@ def tree_findings(trace: Trace) -> Findings:
         following = np.append(_changes(trace)[1:, place], np.nan)
         fits = [
             _fit_tree(trace.values, following),
-            _fit_tree(trace.values[:, :motors], trace.column(sensor.name)),
+            _fit_tree(trace.commands, trace.column(sensor.name)),
         ]
         tree = max(fits, key=lambda fit: fit[0])[1].tree_
         for node in np.flatnonzero(tree.children_left >= 0):
@@ -88,8 +88,7 @@ def _changes(trace: Trace) -> Floats:
     """Shape (rows, sensors): each sensor's change since the row before."""
     changes = np.diff(trace.values[:, len(trace.schema.motors) :], axis=0, prepend=np.nan)
     for place, sensor in enumerate(trace.schema.sensors):
-        if sensor.period:
-            changes[:, place] = wrap(changes[:, place], sensor.period)
+        changes[:, place] = wrap(changes[:, place], sensor.period)
     changes[1:][~trace.links[:-1]] = np.nan
     return changes
 

@@ -98,7 +98,7 @@ def judge_dead_bands(robot: Robot, model: Model) -> tuple[bool, str]:
     edges, passes, words = (-Flaws().dead_band, Flaws().dead_band), True, []
     for motor in robot.motors:
         own = [mark for mark in model.rules.landmarks if mark.variable == motor]
-        values = [mark.value for mark in own if mark.kind != "given"]
+        values = [mark.value for mark in own if mark.is_learned]
         passes &= len(values) == 2 and all(
             abs(value - edge) <= DEAD_BAND_WITHIN for value, edge in zip(values, edges, strict=True)
         )

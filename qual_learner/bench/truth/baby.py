@@ -23,7 +23,7 @@ class TrueLandmark:
         near = [
             landmark
             for landmark in model.landmarks_of(self.variable)
-            if landmark.kind != "given" and abs(landmark.value - self.value) <= self.tolerance
+            if landmark.is_learned and abs(landmark.value - self.value) <= self.tolerance
         ]
         return min(near, key=lambda landmark: abs(landmark.value - self.value), default=None)
 
@@ -62,7 +62,7 @@ def true_landmarks(robot: Robot, share: float = 0.02) -> list[TrueLandmark]:
 def spurious(model: RuleModel, truth: list[TrueLandmark]) -> list[Landmark]:
     """The landmarks that are neither given nor the best match for a true one."""
     matched = [true.match(model) for true in truth]
-    return [mark for mark in model.landmarks if mark.kind != "given" and mark not in matched]
+    return [mark for mark in model.landmarks if mark.is_learned and mark not in matched]
 
 
 def missing(model: RuleModel, truth: list[TrueLandmark]) -> list[str]:

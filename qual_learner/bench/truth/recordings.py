@@ -75,16 +75,15 @@ class Score:
 
 def findings_of(model: Model) -> Findings:
     """Read the motor rules and the learned landmarks as claims."""
-    motors = {motor.name for motor in model.schema.motors}
+    motors = model.schema.motor_names
     effects = []
     for rule in model.rules.rules:
         cause = rule.cause
-        side = cause.direction or bool(cause.above) - bool(cause.below)
-        if cause.variable in motors and rule.effect.direction and side:
-            sign = side * rule.effect.direction
+        if cause.variable in motors and rule.effect.direction and cause.side:
+            sign = cause.side * rule.effect.direction
             effects.append(Effect(cause.variable, rule.effect.variable, sign, rule.delay))
     thresholds = {
-        name: tuple(mark.value for mark in model.rules.landmarks_of(name) if mark.kind != "given")
+        name: tuple(mark.value for mark in model.rules.landmarks_of(name) if mark.is_learned)
         for name in model.schema.names
     }
     return Findings(tuple(effects), thresholds)

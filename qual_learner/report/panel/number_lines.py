@@ -32,7 +32,7 @@ class NumberLines(QWidget):
                 *(
                     mark.value
                     for mark in model.rules.landmarks_of(variable.name)
-                    if mark.kind != "given"
+                    if mark.is_learned
                 ),
             )
             for variable in model.schema.variables

@@ -94,7 +94,7 @@ class RulesTab(QWidget):
         same = (
             row
             for row in range(self.rules.sorted.rowCount())
-            if chosen and _identity(self._rule_at(row)) == _identity(chosen)
+            if chosen and self._rule_at(row).identity == chosen.identity
         )
         self.rules.selectRow(next(same, 0))
         self.rules.verticalScrollBar().setValue(scrolled)
@@ -115,9 +115,3 @@ class RulesTab(QWidget):
         self.sentence.setText(f"{words.sentence(rule)}\n{notation.formula(words, rule)}")
         self.context.show_table(tables.context_table(words, rule))
         self.history.show_table(tables.history_table(rule))
-
-
-def _identity(rule: Rule) -> tuple[object, ...]:
-    """What stays the same of a rule when its landmarks and counts change."""
-    cause, effect = rule.cause, rule.effect
-    return cause.variable, cause.direction, bool(cause.above), effect.variable, effect.direction

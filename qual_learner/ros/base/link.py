@@ -5,7 +5,8 @@ import time
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.time import Time
+
+from qual_learner.ros.conversions import stamp_of
 
 # Reliable suits both kinds of subscriber, and with a depth of 1 no old command is ever resent.
 _QOS = QoSProfile(depth=1)
@@ -39,7 +40,7 @@ class BaseLink:
         if self._stamped:
             message = TwistStamped(twist=message)
             message.header.frame_id = self._frame
-            message.header.stamp = Time(seconds=max(time.time() + self.skew, 0.0)).to_msg()
+            message.header.stamp = stamp_of(time.time() + self.skew)
         self.publisher.publish(message)
 
     def stop_for(self, duration: float) -> None:

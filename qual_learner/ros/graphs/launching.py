@@ -1,7 +1,7 @@
 """What the launch files share: reading their arguments, and turning a graph into actions."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from launch.action import Action
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
+    LogInfo,
     RegisterEventHandler,
     Shutdown,
 )
@@ -50,6 +51,14 @@ def is_on(context: LaunchContext, name: str) -> bool:
     if text.casefold() not in _TRUTH:
         raise InputError(f"{name}: expected true or false, found '{text}'.")
     return _TRUTH[text.casefold()]
+
+
+def launch_run(graph: Graph, viewers: tuple[NodeSpec, ...]) -> list[Action]:
+    settings = graph.settings
+    if settings.is_complete:
+        raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
+    actions = launch_actions(replace(graph, members=graph.members + viewers))
+    return [LogInfo(msg=f"The run's files go to {settings.out}."), *actions]
 
 
 def launch_actions(graph: Graph) -> list[Action]:

@@ -3,18 +3,18 @@
 So a slow machine makes a run slower, and changes nothing else.
 """
 
-import math
 from functools import partial
 from pathlib import Path
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image
 from std_msgs.msg import Empty, Int32
 
-from qual_learner.core.steps import Pose, Scene
+from qual_learner.core.steps import Scene
 from qual_learner.ros import topics
+from qual_learner.ros.conversions import seconds_of
+from qual_learner.ros.fields import read_pose
 from qual_learner.ros.images import CUE
 from qual_learner.ros.lock_step import Pacer
 from qual_learner.ros.node import GraphNode
@@ -116,10 +116,12 @@ class GazeboNode(GraphNode):
 
     def _take_pose(self, name: str, message: PoseStamped) -> None:
         self._latest[name] = message
-        frames = {round(_seconds(m.header.stamp) / self.robot.step) for m in self._latest.values()}
+        frames = {
+            round(seconds_of(m.header.stamp) / self.robot.step) for m in self._latest.values()
+        }
         if self._is_awaited and frames == {self._frame}:
             self._is_awaited = False
-            self._observe(_seconds(message.header.stamp))
+            self._observe(seconds_of(message.header.stamp))
 
     def _observe(self, time: float) -> None:
         reset = False
@@ -128,7 +130,11 @@ class GazeboNode(GraphNode):
             reset, place = self._keeper.watch(hand, block, hands_off=self._has_goal)
             if place is not None:
                 self._request(FIRST_PLACE + place)
-        truth = {name: (_pose(m), m.pose.position.z) for name, m in self._latest.items()}
+        truth = {
+            name: (pose, message.pose.position.z)
+            for name, message in self._latest.items()
+            if (pose := read_pose(message))
+        }
         poses = {}
         if self._log:
             self._log.expect(self._tick, truth)
@@ -138,19 +144,9 @@ class GazeboNode(GraphNode):
         self._tick += 1
 
 
-def _seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)
-
-
 def _point(message: PoseStamped) -> Point:
     position = message.pose.position
     return position.x, position.y, position.z
-
-
-def _pose(message: PoseStamped) -> Pose:
-    q = message.pose.orientation
-    heading = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y**2 + q.z**2))
-    return Pose(message.pose.position.x, message.pose.position.y, heading)
 
 
 def main() -> int:

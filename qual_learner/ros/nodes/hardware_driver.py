@@ -20,6 +20,7 @@ from qual_learner.ros import topics
 from qual_learner.ros.base import preflight
 from qual_learner.ros.base.deadman import Deadman
 from qual_learner.ros.base.link import BaseLink
+from qual_learner.ros.conversions import seconds_of
 from qual_learner.ros.guard_interface import guard_status, serve
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.spinning import run_node
@@ -115,9 +116,8 @@ class HardwareDriverNode(GraphNode):
         guard, now = self._guard, time.monotonic()
         guard.watch(now)
         listeners, before = self._link.publisher.get_subscription_count(), self._listeners
-        if (
-            guard.state != "disarmed" or listeners > before
-        ):  # an earlier driver may have been killed
+        # A new listener may still be driving by the last word of a driver that was killed.
+        if guard.state != "disarmed" or listeners > before:
             self._active_at = now
         self._listeners = listeners
         in_charge = now - self._active_at < _QUIET_AFTER
@@ -208,7 +208,7 @@ class HardwareDriverNode(GraphNode):
             self._act()
 
     def _read_clock(self, odometry: Odometry) -> None:
-        if stamp := odometry.header.stamp.sec + odometry.header.stamp.nanosec / 1e9:
+        if stamp := seconds_of(odometry.header.stamp):
             self._base_clock.hear(stamp, time.time())
             self._base_clock.forget()
             self._link.skew = -self._base_clock.offset

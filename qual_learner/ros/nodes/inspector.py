@@ -61,9 +61,8 @@ class InspectorNode(GraphNode):
         if has_news or afresh:
             world = self._world
             fits = world is not None and world.schema.names == model.schema.names
-            layers = (stage(world, model, activity) if world and fits else {}) | self._board.live(
-                activity
-            )
+            layers = stage(world, model, activity) if world and fits else {}
+            layers |= self._board.live(activity)
             markers = self._fixed | to_markers(layers, self._frame)
             self._publisher.publish(self._markers.array(markers, afresh))
 

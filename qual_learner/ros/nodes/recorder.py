@@ -1,5 +1,6 @@
 """Writes the run's files, and ends the run once the last step has been learned from."""
 
+import sys
 from collections import deque
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from qual_learner.core.logbook import Logbook, Tally
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.tree_model import TreeModel
+from qual_learner.report.findings import headline
 from qual_learner.ros import topics
 from qual_learner.ros.lock_step import Watch
 from qual_learner.ros.node import HEARTBEAT_PERIOD, GraphNode
@@ -17,6 +19,7 @@ from qual_learner.ros.spinning import run_node
 from qual_learner.storage.runs.folder import MODEL, earlier_trace, starting_model
 from qual_learner.storage.runs.recorder import Recorder
 
+_NEWS_EVERY = 5.0  # seconds
 _LAST_FIT_PATIENCE = 5.0  # seconds with no fit under way: then the last one has failed
 
 
@@ -26,7 +29,8 @@ class RecorderNode(GraphNode):
         settings = self.settings
         if not Path(settings.out).is_dir() or not settings.out:
             raise InputError(f"out: expected a folder for the run's files, found '{settings.out}'.")
-        model, earlier = starting_model(settings, self.robot), earlier_trace(settings, self.robot)
+        model = starting_model(settings, self.robot)
+        earlier = earlier_trace(settings, model)
         self._recorder = Recorder(settings, self.robot, model, earlier)
         self._tally = Tally(settings.steps or None, earlier)
         self._logbook = Logbook(model)
@@ -48,6 +52,8 @@ class RecorderNode(GraphNode):
         self._recorder.close()
         if self.count:
             self.get_logger().info(f"Saved {self._tally.rows} steps in {self.settings.out}.")
+        else:
+            self.get_logger().info("No step was taken, so there is nothing new to save.")
 
     def _take_step(self, step: Step) -> None:
         if self._tally.ended:
@@ -77,6 +83,8 @@ class RecorderNode(GraphNode):
             self._is_new, model = False, self._logbook.model
             self._send(model)
             self._recorder.use_model(model)
+            if model.curve and not sys.stderr.isatty():  # under launch, no progress bar shows
+                self.get_logger().info(headline(model), throttle_duration_sec=_NEWS_EVERY)
         if self._tally.ended and not self.settings.lock_step:
             is_fitting = any(beat.busy for beat in self._watch.beats.values())
             self._idle = 0.0 if is_fitting else self._idle + HEARTBEAT_PERIOD
@@ -86,7 +94,8 @@ class RecorderNode(GraphNode):
     def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._recorder.use_model(self._logbook.model)
         self._recorder.save()
-        response.success, response.message = True, str(Path(self.settings.out, MODEL).resolve())
+        response.success = True
+        response.message = f"Saved {Path(self.settings.out, MODEL).resolve()}"
         return response
 
 

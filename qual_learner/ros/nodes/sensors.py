@@ -13,12 +13,13 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import qos_profile_sensor_data
 
-from qual_learner.core.errors import InputError
+from qual_learner.core.errors import naming
 from qual_learner.core.steps import Pose, Scene
 from qual_learner.perception.freshness import FrameGate
 from qual_learner.perception.gathering import Latest
 from qual_learner.ros import topics
 from qual_learner.ros.base.preflight import input_topics
+from qual_learner.ros.conversions import seconds_of
 from qual_learner.ros.fields import message_type, read_field, read_pose
 from qual_learner.ros.graphs.hardware import TRACKED
 from qual_learner.ros.node import GraphNode
@@ -62,11 +63,8 @@ class SensorsNode(GraphNode):
         values = {}
         for name, sensor in self.robot.variables.items():
             if sensor.topic == topic:
-                try:
+                with naming(f"{self.settings.robot}: variables.{name}.field"):
                     values[name] = read_field(message, sensor.field, self.robot.base)
-                except InputError as error:
-                    where = f"{self.settings.robot}: variables.{name}.field"
-                    raise InputError(f"{where}: {error}") from None
         return values
 
     def _take(self, topic: str, message: Any) -> None:
@@ -77,7 +75,7 @@ class SensorsNode(GraphNode):
         for name, source in sources.items():
             self._poses.put(name, read_pose(message, source.askew), now)
         if self._own in sources:
-            stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+            stamp = seconds_of(message.header.stamp)
             self._own_at = stamp, now
             self._pace(stamp, now)
 

@@ -24,13 +24,13 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image
 
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.steps import Pose
 from qual_learner.ros import images
 from qual_learner.ros.base.link import twist_message
+from qual_learner.ros.conversions import seconds_of, stamp_of
 from qual_learner.ros.graphs.graph import BAD_INPUT
 from qual_learner.sim.stand_in import Flaws, StandInBase
 from qual_learner.sim.stand_in_view import StandInView
@@ -104,7 +104,7 @@ class StandInNode(Node):
 
     def _take_command(self, message: Twist | TwistStamped) -> None:
         if isinstance(message, TwistStamped):
-            age = time.time() + self._skew - images.seconds_of(message.header.stamp)
+            age = time.time() + self._skew - seconds_of(message.header.stamp)
             if age > _OLDEST_COMMAND:
                 return
             message = message.twist
@@ -153,7 +153,7 @@ class StandInNode(Node):
 
 
 def _fill(message: Any, target: Any, pose: Pose, stamp: float, frame: str) -> None:
-    message.header.stamp, message.header.frame_id = Time(seconds=stamp).to_msg(), frame
+    message.header.stamp, message.header.frame_id = stamp_of(stamp), frame
     target.position.x, target.position.y = float(pose.x), float(pose.y)
     half = pose.heading / 2
     target.orientation.z, target.orientation.w = math.sin(half), math.cos(half)

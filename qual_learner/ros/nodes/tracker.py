@@ -19,7 +19,8 @@ from qual_learner.perception.annotate import annotate
 from qual_learner.perception.freshness import FrameGate
 from qual_learner.perception.tracker import Tracker
 from qual_learner.ros import images, topics
-from qual_learner.ros.images import ImageMessage, seconds_of
+from qual_learner.ros.conversions import seconds_of
+from qual_learner.ros.images import ImageMessage
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.spinning import run_node
 

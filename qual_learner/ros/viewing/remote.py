@@ -87,8 +87,8 @@ class Remote:
     def _request(self, name: str) -> None:
         def report(future: Future) -> None:
             answer = future.result()
-            verdict = "done" if answer.success else "refused"
-            self._panel.message.setText(f"{name.capitalize()}: {verdict}. {answer.message}".strip())
+            refusal = "" if answer.success else f"{name.capitalize()}: refused. "
+            self._panel.message.setText(refusal + answer.message)
 
         self._clients[name].call_async(Trigger.Request()).add_done_callback(report)
         self._panel.message.setText(f"{name.capitalize()}: asked, with no answer yet.")

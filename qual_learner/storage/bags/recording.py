@@ -51,7 +51,7 @@ def _open(path: Path) -> Iterator[Any]:
         from rosbags.highlevel import AnyReader
         from rosbags.typesys import Stores, get_typestore
     except ImportError:
-        raise InputError("reading a bag needs: pip install 'qual_learner[bags]'") from None
+        raise InputError("reading a bag needs: pip install rosbags") from None
     if path.name == "metadata.yaml":
         path = path.parent
     if path.is_dir() and not (path / "metadata.yaml").is_file():

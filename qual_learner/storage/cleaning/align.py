@@ -167,9 +167,7 @@ def _resample(signal: Signal, times: Floats, breaks: Floats) -> Floats:
     before = after - 1
     interval = own[after] - own[before]
     share = (times - own[before]) / interval
-    change = values[after] - values[before]
-    if signal.period:
-        change = wrap(change, signal.period)
+    change = wrap(values[after] - values[before], signal.period)
     # A reading of nearly the same instant, or one of a few states, is taken as it is.
     tolerance = 0.5 if len(np.unique(thin(values))) <= 2 else 0.05
     nearest = np.where(share > 0.5, after, before)

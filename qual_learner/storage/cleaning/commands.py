@@ -86,9 +86,7 @@ def _responses(sensors: Sequence[Signal], rows: Ints) -> Floats:
     """Each sensor's value and rate at these rows, standardised. Shape (rows, responses)."""
     columns = []
     for sensor in sensors:
-        change = sensor.values[rows + 1] - sensor.values[rows - 1]
-        if sensor.period:
-            change = wrap(change, sensor.period)
+        change = wrap(sensor.values[rows + 1] - sensor.values[rows - 1], sensor.period)
         columns += [sensor.values[rows], change / (sensor.times[rows + 1] - sensor.times[rows - 1])]
     responses = np.column_stack(columns)
     responses = responses[:, np.fmax.reduce(responses) > np.fmin.reduce(responses)]

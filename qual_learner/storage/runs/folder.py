@@ -15,6 +15,7 @@ from qual_learner.core.records import from_plain
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.core.trace import Trace
+from qual_learner.core.variables import Schema
 from qual_learner.core.version import VERSION
 from qual_learner.storage.model_file import load_model
 
@@ -46,7 +47,7 @@ def prepare(settings: RunSettings, robot: Robot) -> RunSettings:
     if not settings.resume:
         refuse_to_overwrite(folder)
     with locked(folder):
-        trace = _read_trace(folder, robot)
+        trace = _read_trace(folder, robot.schema)
         if (folder / MODEL).exists() and trace is None:
             raise InputError(f"{folder}: there is a {MODEL} but no {TRACE} to carry on from.")
         settings = replace(settings, start=len(trace) if trace else 0)
@@ -83,10 +84,14 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def earlier_trace(settings: RunSettings, robot: Robot) -> Trace | None:
-    """The rows that there were when this run began."""
-    trace = _read_trace(Path(settings.out), robot) if settings.start else None
-    return trace[: settings.start] if trace else None
+def earlier_trace(settings: RunSettings, model: Model) -> Trace | None:
+    """The rows that there were when this run began, without the commands that a fault outdated."""
+    trace = _read_trace(Path(settings.out), model.schema) if settings.start else None
+    if not trace:
+        return None
+    for outdated in model.outdated:
+        trace = trace.forgetting(outdated.motors, outdated.rows)
+    return trace[: settings.start]
 
 
 def starting_model(settings: RunSettings, robot: Robot) -> Model:
@@ -111,18 +116,19 @@ def starting_model(settings: RunSettings, robot: Robot) -> Model:
         )
     if is_resumed and model.provenance.robot not in ("", robot.name):
         raise InputError(f"{path}: this run was of {model.provenance.robot}, not {robot.name}.")
-    curve = model.curve if is_resumed else ()
-    return Model(robot.schema, model.rules, model.tree, curve, provenance)
+    if is_resumed:
+        return replace(model, schema=robot.schema, provenance=provenance)
+    return Model(robot.schema, model.rules, model.tree, provenance=provenance)
 
 
-def _read_trace(folder: Path, robot: Robot) -> Trace | None:
+def _read_trace(folder: Path, schema: Schema) -> Trace | None:
     if not (folder / TRACE).exists():
         return None
     from qual_learner.storage.runs.trace_reader import (
         read_trace,  # pandas, which a new run is spared
     )
 
-    return read_trace(folder / TRACE, robot.schema)
+    return read_trace(folder / TRACE, schema)
 
 
 def _try_lock(descriptor: int) -> bool:

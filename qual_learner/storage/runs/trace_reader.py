@@ -9,17 +9,15 @@ import numpy as np
 import pandas as pd
 
 from qual_learner.core.errors import InputError
-from qual_learner.core.trace import Trace
+from qual_learner.core.trace import OWN_COLUMNS, Trace
 from qual_learner.core.variables import Schema
-
-_OWN_COLUMNS = ("time", "segment", "override")
 
 
 def read_trace(path: str | Path, schema: Schema) -> Trace:
     """Read every whole line, bit for bit. A last line that a crash tore is left out."""
     content = Path(path).read_bytes()
     content = content[: content.rfind(b"\n") + 1]
-    expected = [*_OWN_COLUMNS, *schema.names]
+    expected = [*OWN_COLUMNS, *schema.names]
     header = content[: content.find(b"\n") + 1].decode("utf-8-sig", errors="replace")
     if header and (found := next(csv.reader([header]))) != expected:
         raise InputError(

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from qual_learner.core.steps import Step
+from qual_learner.core.trace import OWN_COLUMNS
 from qual_learner.core.variables import Schema
 
 _TIME_DIGITS = 9
@@ -23,7 +24,7 @@ class TraceWriter:
         self._earliest = earliest
         self._shift: float | None = None
         if not self._file.tell():
-            self._writer.writerow(["time", "segment", "override", *schema.names])
+            self._writer.writerow([*OWN_COLUMNS, *schema.names])
 
     def append(self, step: Step) -> None:
         if self._shift is None:
