@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(qual_learner)
 
+# colcon names no build type, which would leave the messages' conversions unoptimised.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
@@ -10,17 +15,14 @@ file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
 ament_export_dependencies(rosidl_default_runtime)
 
-# rosidl has already claimed the Python package of this name, so ament_python_install_package
-# can't be used. The code is put beside the generated messages instead.
-set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
-install(DIRECTORY qual_learner/ DESTINATION "${python_package}" PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY config sim_worlds DESTINATION "${python_package}")
 install(DIRECTORY config launch sim_worlds DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 install(FILES plugin.xml DESTINATION share/${PROJECT_NAME} OPTIONAL)
 
 function(install_executable name module)
-  configure_file(cmake/executable.py.in "executables/${name}" @ONLY)
+  # With --symlink-install, this very file is what runs.
+  configure_file(cmake/executable.py.in "executables/${name}" @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION lib/${PROJECT_NAME})
 endfunction()
 
@@ -34,3 +36,10 @@ foreach(path IN LISTS nodes)
 endforeach()
 
 ament_package()
+
+# rosidl has claimed the Python package of this name, so ament_python_install_package can't be
+# used. The code is put beside the generated messages instead, and last, to replace their
+# empty __init__.py.
+set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
+install(DIRECTORY qual_learner/ DESTINATION "${python_package}" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY config sim_worlds DESTINATION "${python_package}")

@@ -1,7 +1,8 @@
 """The Python interface: `learn` from recordings, and `predict` with what was learned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from qual_learner.ppade.learner import learn_tree
 from qual_learner.prediction import predict_directions
 from qual_learner.rules.learner import learn_rules
 from qual_learner.storage.cleaning.causal import causal_trace
+from qual_learner.storage.model_file import load_model
 from qual_learner.storage.reading import Source, open_recording, read_recordings
 from qual_learner.storage.recording import Selection
 
@@ -69,13 +71,14 @@ def fit(
 
 
 def predict(
-    model: Model, data: Data, *, columns: Sequence[str] = (), progress: bool = False
+    model: Model | str | Path, data: Data, *, columns: Sequence[str] = (), progress: bool = False
 ) -> pd.DataFrame:
     """Say which way each sensor moves next: 1, -1 or 0, or NaN where the model can't say.
 
     The result has a column for each sensor and a row for each row of the data, which depends on
     that row and earlier ones alone. A bag's rows are indexed by their time.
     """
+    model = model if isinstance(model, Model) else load_model(model)
     sensors = list(model.schema.sensor_names)
     motors = model.schema.motor_names
     selection = Selection(motors, tuple(sensors), time=model.provenance.time_column, causal=True)
@@ -92,7 +95,9 @@ def predict(
 
 
 def _as_tuple(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    """A frame's columns may be numbered, and are then named by their numbers."""
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(map(str, names if is_several else [names]))
 
 
 def _named(data: Data, columns: Sequence[str]) -> Source:

@@ -23,7 +23,7 @@ from qual_learner.bench.truth.baby import TrueLandmark, missing
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
-from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS
+from qual_learner.core.shipped import SHIPPED_WORLDS
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
 from qual_learner.storage.runs.folder import MODEL

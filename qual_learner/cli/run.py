@@ -62,7 +62,10 @@ def main(args: argparse.Namespace) -> int:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    print(summarise(load_model(folder / MODEL)))
+    model = load_model(folder / MODEL)
+    print(summarise(model))
+    if settings.strategy == "paper" and not (model.rules.rules or model.schema.actions):
+        print("\nMugan and Kuipers' method needs many steps to find a rule: they took 405,000.")
     print(f"\nWrote {MODEL}, {TRACE} and {REPORT} in {folder}.")
     return 0
 

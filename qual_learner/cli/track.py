@@ -57,7 +57,21 @@ def main(args: argparse.Namespace) -> int:
     found = ", ".join(f"{name} in {count}" for name, count in seen.items())
     unit = "metres" if tracker.camera.view else "pixels"
     print(f"{args.out}: {len(rows)} frame{'s' * (len(rows) > 1)}, in {unit}. Found {found}.")
+    if any(thing.marker is not None and not seen[name] for name, thing in tracker.objects.items()):
+        _name_markers(image, tracker.camera.dictionary)
     return 0
+
+
+def _name_markers(image: Image, dictionary: str) -> None:
+    import cv2
+
+    from qual_learner.core.aruco import detect_markers
+
+    markers = detect_markers(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), dictionary)
+    if shown := ", ".join(map(str, sorted({number for number, _ in markers}))):
+        print(f"The last frame's markers are: {shown}. Choose one with --marker.")
+    else:
+        print(f"The last frame has no marker of {dictionary}. --dictionary names another set.")
 
 
 def _check_paths(args: argparse.Namespace) -> None:

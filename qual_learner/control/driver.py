@@ -47,11 +47,13 @@ class Driver:
             blind = 0.0 if real_time else _LONGEST_BLIND
             self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind)
 
-    def drive(self, scene: Scene, observation: Observation, command: Command) -> Step:
-        """Decide what the motors get from this observation on."""
+    def drive(self, scene: Scene | None, observation: Observation, command: Command) -> Step:
+        """Decide what the motors get from this observation on. Only a fence needs the scene."""
         motors, override = self._allowed(command.motors)
+        if self.fence:
+            self.fence.see(scene or Scene(observation.tick, observation.time, {}))
         if self._robot.base:
-            motors, override = self._guard(self._robot.base, scene, motors, override)
+            motors, override = self._guard(self._robot.base, observation.time, motors, override)
         else:
             self.output = motors
         return self._step(observation, command, motors, override)
@@ -85,16 +87,14 @@ class Driver:
         excess = base.excess(*motors)
         return (motors[0] / excess, motors[1] / excess), ""
 
-    def _guard(self, base: Base, scene: Scene, motors: Motors, override: str) -> tuple[Motors, str]:
+    def _guard(self, base: Base, time: float, motors: Motors, override: str) -> tuple[Motors, str]:
         last = self._last
-        elapsed = min(scene.time - last.observation.time, self._robot.step) if last else 0.0
+        elapsed = min(time - last.observation.time, self._robot.step) if last else 0.0
         output = self._ramp(self.output, motors, elapsed)
-        if self.fence:
-            self.fence.see(scene)
-            if not override and (instead := self.fence.judge(*base.twist(*output))):
-                turning = self.output if self.output[0] == -self.output[1] else self.rest
-                output = self._ramp(turning, base.wheels(0.0, instead.turn_rate), elapsed)
-                override = instead.reason
+        if self.fence and not override and (instead := self.fence.judge(*base.twist(*output))):
+            turning = self.output if self.output[0] == -self.output[1] else self.rest
+            output = self._ramp(turning, base.wheels(0.0, instead.turn_rate), elapsed)
+            override = instead.reason
         self._set_output(output)
         resuming = last is None or bool(last.override) or self._interrupted
         if not override and self._discrete and resuming and output != motors:

@@ -1,9 +1,8 @@
 """Comparing what the sensors have just done with what the tree predicted."""
 
+import math
 from collections import deque
 from typing import NamedTuple
-
-import numpy as np
 
 from qual_learner.core.angles import wrap
 from qual_learner.core.steps import Step
@@ -31,10 +30,12 @@ class Onlooker:
 
     def __init__(self, schema: Schema, tree: Tree) -> None:
         self._tree = tree
-        self._columns = [schema.sensor_index(name) for name in tree.sensors]
-        self._periods = [schema[name].period for name in tree.sensors]
         self._window = max(tree.windows)
-        self._margins = _SURE * np.array(tree.noise) * np.sqrt(2 / self._window)
+        sure = _SURE * math.sqrt(2 / self._window)
+        self._sensors = [
+            (name, schema.sensor_index(name), schema[name].period, sure * noise)
+            for name, noise in zip(tree.sensors, tree.noise, strict=True)
+        ]
 
     @property
     def memory(self) -> int:
@@ -52,25 +53,24 @@ class Onlooker:
         if any(step.motors != first.motors for step in steps[: len(watched) - 1]):
             return None
 
-        readings = np.array([step.observation.sensors for step in watched])[:, self._columns]
         observed, row = "", dict(zip(self._tree.motors, first.motors, strict=True))
-        for name, values, period, margin in zip(
-            self._tree.sensors, readings.T, self._periods, self._margins, strict=True
-        ):
+        for name, column, period, margin in self._sensors:
+            values = [step.observation.sensors[column] for step in watched]
             row[name] = middle = values[self._window - 1]
-            offsets = wrap(values - middle, period) if period else values - middle
-            before, after = (
-                half[np.isfinite(half)]
-                for half in (offsets[: self._window], offsets[self._window :])
-            )
-            change = after.sum() / len(after) - before.sum() / len(before) if len(after) else np.nan
-            observed += (
-                "+"
-                if change > margin
-                else "-"
-                if change < -margin
-                else "0"
-                if change == margin
-                else "?"
-            )
+            offsets = [wrap(value - middle, period) for value in values]
+            change = _mean(offsets[self._window :]) - _mean(offsets[: self._window])
+            observed += _direction(change, margin)
         return Outcome(observed, self._tree.nodes[node_at(self._tree, row)].behaviour.directions)
+
+
+def _mean(values: list[float]) -> float:
+    """Of those that were observed. They are too few for NumPy to pay."""
+    known = [value for value in values if math.isfinite(value)]
+    return sum(known) / len(known) if known else math.nan
+
+
+def _direction(change: float, margin: float) -> str:
+    """Only a sensor without noise can be seen to stand still."""
+    if abs(change) > margin:
+        return "+" if change > 0 else "-"
+    return "0" if change == margin == 0 else "?"

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.spatial.distance import cdist
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.tree_model import Motion
@@ -35,9 +33,7 @@ class Flow:
         near = self.nearness(self._places, self._places)
         covariance = near + (self._own.T @ self._own) * (1 + _OWN_SHARE * near)
         covariance += np.diag(0.01 + 0.1 * (window - 1) / counts)
-        self._root = cholesky(covariance, lower=True)
-        whitened = solve_triangular(self._root, rates, lower=True)
-        self._weights = solve_triangular(self._root.T, whitened)
+        self._weights = np.linalg.solve(covariance, rates)
 
     def rates(self, places: Floats) -> Floats:
         """Shape (actions, places, axes), per second."""
@@ -48,12 +44,11 @@ class Flow:
 
     def nearness(self, places: Floats, others: Floats) -> Floats:
         """Shape (places, others): 1 where rates should be equal, 0 where unrelated."""
-        nearness: Floats = np.exp(
-            -cdist(self._features(places), self._features(others), "sqeuclidean") / 2
-        )
+        pairs = zip(self._features(places), self._features(others), strict=True)
+        nearness: Floats = np.exp(-sum(np.subtract.outer(*pair) ** 2 for pair in pairs) / 2)
         return nearness
 
-    def _features(self, places: Floats) -> Floats:
+    def _features(self, places: Floats) -> list[Floats]:
         """Beyond what was seen, the robot is assumed to move as it did at the edge."""
         features = []
         for period, values, seen in zip(self._periods, places.T, self._places.T, strict=True):
@@ -64,4 +59,4 @@ class Flow:
                 features.append(
                     values.clip(seen.min(), seen.max()) / (_RANGE_SCALE * np.ptp(seen) or 1)
                 )
-        return np.column_stack(features)
+        return features

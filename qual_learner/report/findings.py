@@ -181,8 +181,9 @@ def _delays(words: Wording) -> Iterator[Finding]:
         delays[rule.cause.variable].append(rule.delay)
     motors: dict[str, list[str]] = defaultdict(list)
     for motor, own in sorted(delays.items()):
-        ends = dict.fromkeys(map(words.duration, (min(own), max(own))))
-        motors[f"after {' to '.join(ends)}" if max(own) else "at once"].append(motor)
+        least, most = words.duration(min(own)), words.duration(max(own))
+        timing = f"after {most}" if least == most else f"after {least.split()[0]} to {most}"
+        motors[timing if max(own) else "at once"].append(motor)
     for place, (timing, names) in enumerate(motors.items()):
         verb = "acts" if len(names) == 1 else "act"
         yield Finding(f"{listing(abridged(names, _MOST_NAMES))} {verb} {timing}", turn=place / 2)

@@ -99,6 +99,11 @@ def region(words: Wording, extents: tuple[Extent, ...]) -> str:
     return " and ".join(map(words.extent, bounded)) or "always"
 
 
+def share_of(leaf: TreeNode, steps: str) -> str:
+    """The share of its steps that bear a leaf out. One that claims nothing has none."""
+    return f"{percent(leaf.purity)} of {steps}" if leaf.behaviour.directions.strip("?") else steps
+
+
 def has_brief_signs(tree: Tree) -> bool:
     """Whether Žabkar et al.'s classes are short enough to be read at a glance."""
     return len(tree.sensors) * len(tree.motors) <= _MOST_SIGNS

@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from qual_learner.core.model import Model
 from qual_learner.core.tree_model import Tree
-from qual_learner.core.wording import Wording, counted, percent
+from qual_learner.core.wording import Wording, counted
 from qual_learner.report import notation, tables
 from qual_learner.report.findings import Section, headline, limits, main_findings, open_questions
 
@@ -111,6 +111,6 @@ def _leaf(words: Wording, tree: Tree, index: int) -> str:
     if node.children:
         return ""
     claim = words.behaviour(tree.sensors, node.behaviour.directions)
-    support = f"{percent(node.purity)} of {counted(node.count, 'step')}"
+    support = notation.share_of(node, counted(node.count, "step"))
     signs = f"{node.behaviour.signs}  " if notation.has_brief_signs(tree) else ""
     return f"{signs}{claim}: {support}"

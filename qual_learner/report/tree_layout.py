@@ -9,9 +9,9 @@ import networkx as nx
 
 from qual_learner.core.model import Model
 from qual_learner.core.tree_model import Extent, Transition
-from qual_learner.core.wording import Wording, percent
+from qual_learner.core.wording import Wording
 from qual_learner.report.diagram import FONT_SIZE, Box, Diagram, Edge, Label, box_size, text_width
-from qual_learner.report.notation import branches, has_brief_signs, region, words_for
+from qual_learner.report.notation import branches, has_brief_signs, region, share_of, words_for
 from qual_learner.report.palette import GREY, WHITE, behaviour_colours
 
 _MARGIN = 6.0
@@ -60,7 +60,7 @@ def _tree_diagram(model: Model, indented: bool) -> Diagram:
     for key, leaf in ends.items():
         box = boxes[key] = replace(boxes[key], x=column + boxes[key].width / 2)
         signs = leaf.behaviour.signs.replace("-", "−") if has_brief_signs(tree) else ""
-        support = f"{percent(leaf.purity)} of {leaf.count:,}"
+        support = share_of(leaf, f"{leaf.count:,}")
         if signs:
             notes.append(Label(beyond, box.y, signs))
         notes.append(Label(beyond + 1.1 * FONT_SIZE * len(signs), box.y, support))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Twist
+from nav_msgs.msg import Odometry
 
 from qual_learner.core.angles import wrap
 from qual_learner.core.base import Base
@@ -16,6 +17,7 @@ from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.steps import Pose
 
 _WHEELS = ("left_wheel", "right_wheel")
+_IMPOSSIBLE_TURN = 3  # times the base's top rate
 
 
 def message_type(name: str, where: str) -> type:
@@ -36,6 +38,8 @@ def read_field(message: Any, path: str, base: Base | None = None) -> float:
     Besides its own fields, a quaternion has `yaw`, and a twist has `left_wheel` and
     `right_wheel`: the speeds in rad/s at which this base's wheels make it.
     """
+    if base and "twist" in path and _has_false_twist(message, base):
+        return math.nan
     value = message
     for part in re.findall(r"[^./\[\]\s]+", path):
         if isinstance(value, list | array | np.ndarray):
@@ -64,6 +68,12 @@ def read_pose(message: Any, askew: float = 0.0) -> Pose | None:
     if not math.isfinite(place.x + place.y + heading):
         return None
     return Pose(place.x, place.y, wrap(heading - askew))
+
+
+def _has_false_twist(message: Any, base: Base) -> bool:
+    """A TurtleBot3 reports a whole turn in one step each time that its heading wraps."""
+    most = _IMPOSSIBLE_TURN * (base.max_turn_rate or math.inf)
+    return isinstance(message, Odometry) and abs(message.twist.twist.angular.z) > most
 
 
 def _member(value: Any, name: str, base: Base | None) -> Any:

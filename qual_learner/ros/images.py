@@ -38,7 +38,10 @@ _LOOK_EVERY = 0.2  # seconds
 def image_from_message(message: ImageMessage) -> Image:
     data = memoryview(message.data)
     if isinstance(message, msg.CompressedImage):
-        return decode_compressed(data)
+        image = decode_compressed(data)
+        # image_transport's name for a file whose red and blue were swapped before it was packed
+        is_swapped = "compressed rgb" in message.format
+        return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if is_swapped else image
     return decode_raw(data, message.encoding, message.width, message.height, message.step)
 
 
@@ -78,7 +81,11 @@ def lens_from_message(message: msg.CameraInfo, topic: str = "") -> Lens | None:
     # By image_proc's convention, image_rect and the like are undistorted already, to P.
     rectified = "_rect" in topic
     matrix = message.p[[0, 5, 2, 6]] if rectified else message.k[[0, 4, 2, 5]]
-    described = {"resolution": [message.width, message.height], "matrix": matrix.tolist()}
+    roi = message.roi  # the part of the sensor that is sent; all zero means the whole
+    described = {
+        "resolution": [roi.width or message.width, roi.height or message.height],
+        "matrix": (matrix - [0, 0, roi.x_offset, roi.y_offset]).tolist(),
+    }
     if any(message.d) and not rectified:
         described |= {"distortion": list(message.d), "model": message.distortion_model}
     return from_plain(Lens, described, "CameraInfo")

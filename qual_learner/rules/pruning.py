@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtrc
 
-from qual_learner.core.arrays import Bools, spread_evenly
+from qual_learner.core.arrays import Bools, Ints, spread_evenly
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.correlation import significant_sign
 from qual_learner.rules.drafts import Draft
@@ -60,9 +60,16 @@ def _is_no_coincidence(draft: Draft) -> bool:
         return not others or draft.score[0] >= max(_LEAST_IN_CONTEXT, len(draft.trials) / 30)
     if not draft.context and draft.reliability < _LEAST_UNCONDITIONAL:
         return False
-    follows, known = draft.events.effect(draft.claim)
+    verdicts, rows = draft.events.verdicts, draft.expected.rows
+    key = draft.claim, len(rows), hash(rows.tobytes())  # each pass of pruning asks again
+    if key not in verdicts:
+        verdicts[key] = _beats_luck(*draft.events.effect(draft.claim), rows)
+    return verdicts[key]
+
+
+def _beats_luck(follows: Bools, known: Bools, expected: Ints) -> bool:
     happened, predicted = follows & known, np.zeros(len(follows), dtype=bool)
-    predicted[draft.expected.rows] = True
+    predicted[expected] = True
     if not (_coincide(happened, predicted, known) or _coincide(predicted, happened, known)):
         return False
     # Two slow things that flicker make many bouts of what is one coincidence.

@@ -77,6 +77,7 @@ class Events:
         self.experience = experience
         self.settings = settings
         self.speeds: dict[str, Signal] = {}  # the sensors that turned out to give a speed
+        self.verdicts: dict[object, bool] = {}  # whether a claim beat luck, by its trials
         self._codes: dict[object, NDArray[np.int16]] = {}
         self._causes: dict[object, Ints] = {}
         self._effects: dict[object, tuple[Bools, Bools]] = {}

@@ -7,7 +7,8 @@ topic into a fixed message or service call.
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, SubElement, parse, tostring
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
+from xml.parsers import expat
 
 import numpy as np
 
@@ -16,12 +17,6 @@ from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Pose
 from qual_learner.sim.block_keeper import keeper_of
 from qual_learner.sim.floor import FloorWorld
-
-_PACKAGE = Path(__file__).parents[1]
-# An installed package holds sim_worlds/; in the source tree it lies beside the package.
-SHIPPED_WORLDS = (
-    _PACKAGE if (_PACKAGE / "sim_worlds").is_dir() else _PACKAGE.parent
-) / "sim_worlds"
 
 HELLO, ADVANCE, FIRST_PLACE = 1, 2, 3  # the requests
 ADVANCES_PER_STEP = 5
@@ -41,10 +36,7 @@ def world_for_run(
         rng: Draws where the base begins, or the block's places.
         gui: Someone is watching, so run no faster than real time.
     """
-    try:
-        root = parse(path).getroot()
-    except (OSError, ParseError) as error:
-        raise InputError(f"{path}: {error}") from None
+    root = _read(path)
     world = _find(path, root, "world")
     models = {name: _find(path, world, f"model[@name='{name}']") for name in robot.objects}
 
@@ -57,6 +49,7 @@ def world_for_run(
         if not wanted:
             for plugin in world.findall(f"plugin[@name='gz::sim::systems::{system}']"):
                 world.remove(plugin)
+    _refuse_default_plugins(root, world)
     for model in models.values():
         _publish_pose(model, 1 / robot.step)
     for texture in world.iter("albedo_map"):  # the new file will lie elsewhere
@@ -72,6 +65,28 @@ def world_for_run(
     _call(world, _on_request(world, ADVANCE), "control", "WorldControl", advance)
     SubElement(_on_request(world, HELLO), "output", type="gz.msgs.Empty", topic="/answer")
     return tostring(root, encoding="unicode")
+
+
+def _read(path: Path) -> Element:
+    """Keep prefixes as typed, as Gazebo does: it knows `gz:` by name, declared or not."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    try:
+        parser.Parse(path.read_bytes(), True)
+    except (OSError, expat.ExpatError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return builder.close()
+
+
+def _refuse_default_plugins(root: Element, world: Element) -> None:
+    """Since Ionic they are added to a world's own, and with them a play button."""
+    root.set("xmlns:gz", "http://gazebosim.org/schema")
+    own = [child for child in world if child.tag == "gz:policies"]
+    policies = own[0] if own else SubElement(world, "gz:policies")
+    _set(policies, "include_server_config_plugins", "false")
+    if world.find("gui/plugin") is not None:
+        _set(policies, "include_gui_default_plugins", "false")
 
 
 def _place(model: Element, pose: Pose) -> None:

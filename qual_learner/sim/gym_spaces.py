@@ -85,7 +85,9 @@ def _leaves(space: spaces.Space[Any], key: str) -> Iterator[tuple[str, Any]]:
 
 def _limits(leaf: Any) -> tuple[list[float], list[float]]:
     if isinstance(leaf, spaces.Box):
-        low, high = leaf.low, leaf.high
+        # Whole numbers have no infinity, so theirs is stored as the type's extreme.
+        low = np.where(leaf.bounded_below, leaf.low, -np.inf)
+        high = np.where(leaf.bounded_above, leaf.high, np.inf)
     elif isinstance(leaf, spaces.MultiBinary):
         low, high = np.zeros(leaf.shape), np.ones(leaf.shape)
     else:

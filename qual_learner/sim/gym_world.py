@@ -3,6 +3,8 @@
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,9 @@ except ImportError:
     raise InputError("A gym: robot needs Gymnasium: pip install gymnasium") from None
 
 from qual_learner.sim.gym_spaces import flatten, motors_of, unflatten, variable_names
+
+# What Gymnasium raises when an environment is missing, or does not keep to its interface.
+_BROKEN_CONTRACT = ImportError, AssertionError, AttributeError, TypeError, ValueError
 
 
 class GymWorld:
@@ -60,15 +65,14 @@ def open_gym(name: str, rng: np.random.Generator) -> tuple[Robot, GymWorld]:
     if ":" in env_id and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # as `python -m` would, but after what is installed
     try:
-        env = gymnasium.make(env_id)
-    except (gymnasium.error.Error, ImportError, ValueError, TypeError) as error:
+        with ExitStack() as on_failure:
+            env = on_failure.enter_context(gymnasium.make(env_id))
+            robot = _describe(name, env)
+            world = GymWorld(env, robot, seed=int(rng.integers(2**31)))
+            on_failure.pop_all()
+    except (gymnasium.error.Error, InputError, *_BROKEN_CONTRACT) as error:
         raise InputError(f"{name}: {error}") from None
-    try:
-        robot = _describe(name, env)
-    except InputError as error:
-        env.close()
-        raise InputError(f"{name}: {error}") from None
-    return robot, GymWorld(env, robot, seed=int(rng.integers(2**31)))
+    return robot, world
 
 
 def _describe(name: str, env: gymnasium.Env[Any, Any]) -> Robot:
@@ -86,7 +90,7 @@ def _describe(name: str, env: gymnasium.Env[Any, Any]) -> Robot:
     motors = distinct(variable_names(env.action_space, "a"), "_action")
     # Gymnasium has no standard name for a step's length; its own environments use these two.
     lengths = (getattr(env.unwrapped, key, None) for key in ("dt", "tau"))
-    step = next((float(x) for x in lengths if isinstance(x, float | np.floating) and x > 0), 1.0)
+    step = next((float(x) for x in lengths if isinstance(x, Real) and float(x) > 0), 1.0)
     return Robot(
         name,
         step,

@@ -34,10 +34,14 @@ def read_footage(
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, resolution[1])
         rate = capture.get(cv2.CAP_PROP_FPS)
         period = 1 / (rate if 0 < rate < 10_000 else USUAL_FRAME_RATE)
-        count = 0
+        count, time, start = 0, -period, 0.0
         is_text = capture.get(cv2.CAP_PROP_FOURCC) == _TEXT
         while not is_text and (frame := capture.read()[1]) is not None:
-            yield count * period, frame
+            # A phone's frame rate varies, so a frame's own stamp counts, where it has one.
+            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            start = start if count else stamp
+            time = stamp - start if stamp - start > time else time + period
+            yield time, frame
             count += 1
     finally:
         capture.release()

@@ -26,6 +26,8 @@ def prepare_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Write a file so that a reader, or a crash, sees either the old one or the new, whole."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name a file.")
     if path.exists() and not path.is_file():  # a pipe or a terminal must not be replaced
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file

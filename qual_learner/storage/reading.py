@@ -1,8 +1,10 @@
 """From files, frames and arrays to one trace."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -14,7 +16,6 @@ from qual_learner.core.errors import InputError, naming, suggest
 from qual_learner.core.model import Provenance
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.storage.bags.recording import is_bag, read_bag
 from qual_learner.storage.cleaning.align import Rows, align
 from qual_learner.storage.cleaning.clocks import typical_step
 from qual_learner.storage.cleaning.repairs import with_period
@@ -25,6 +26,8 @@ from qual_learner.storage.tables.recording import needed_columns, table_to_recor
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
 
 FEWEST_ROWS = 10
+
+_BAG_FILE = re.compile(r"(^metadata\.yaml|\.(bag|mcap|db3)(\.zstd)?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +49,8 @@ def open_recording(source: Source, selection: Selection, progress: bool = False)
         if not path.exists():
             near = [p.name for p in path.parent.iterdir()] if path.parent.is_dir() else []
             raise InputError(f"no such file or folder. {suggest(path.name, sorted(near))}")
-        if is_bag(path):
-            return read_bag(path, selection, progress)
+        if path.is_dir() or _BAG_FILE.search(path.name):
+            return _read_bag(path, selection, progress)
         table = read_table(path, partial(needed_columns, selection), progress)
         return table_to_recording(str(path), table, selection)
 
@@ -96,6 +99,14 @@ def read_recordings(
             f"{names[0]}: it has {len(trace)} usable rows, and learning needs {FEWEST_ROWS}."
         )
     return Reading(trace, provenance, tuple(notes))
+
+
+def _read_bag(path: Path, selection: Selection, progress: bool) -> Recording:
+    if not find_spec("rosbags"):
+        raise InputError("reading a bag needs: pip install rosbags")
+    from qual_learner.storage.bags.recording import read_bag
+
+    return read_bag(path, selection, progress)
 
 
 def _as_table(data: pd.DataFrame | Mapping[str, Any]) -> Table:

@@ -9,16 +9,11 @@ import yaml
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.records import from_plain
 from qual_learner.core.robot import Robot
+from qual_learner.core.shipped import SHIPPED_ROBOTS
 
 MOST_BYTES = 2**18
 MOST_DEPTH = 20
 MOST_ITEMS = 100_000  # with every alias written out
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# An installed package holds config/; in the source tree it lies beside the package.
-SHIPPED_ROBOTS = (
-    _PACKAGE / "config" if (_PACKAGE / "config").is_dir() else _PACKAGE.parent / "config"
-)
 
 
 def robot_path(name_or_path: str | Path) -> Path:

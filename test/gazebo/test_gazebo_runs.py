@@ -14,7 +14,7 @@ from qual_learner.bench.gazebo import joint_landmarks, running, tracking_errors
 from qual_learner.bench.truth import ball as ball_truth
 from qual_learner.bench.truth.baby import missing
 from qual_learner.core.errors import InputError
-from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS
+from qual_learner.core.shipped import SHIPPED_WORLDS
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
 

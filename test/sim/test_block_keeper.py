@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qual_learner.core.shipped import SHIPPED_WORLDS
 from qual_learner.sim.block_keeper import BlockKeeper, keeper_of
-from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS
 from qual_learner.storage.robot_file import load_robot
 
 BABY = load_robot(SHIPPED_WORLDS / "baby.yaml")

@@ -8,7 +8,8 @@ import yaml
 
 from qual_learner.core.aruco import marker_cells
 from qual_learner.core.errors import InputError
-from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS, world_for_run
+from qual_learner.core.shipped import SHIPPED_WORLDS
+from qual_learner.sim.gazebo_sdf import world_for_run
 from qual_learner.storage.robot_file import load_robot
 
 both_worlds = pytest.mark.parametrize("name", ["baby", "ball"])

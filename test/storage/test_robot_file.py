@@ -1,7 +1,8 @@
 import pytest
 
 from qual_learner.core.errors import InputError
-from qual_learner.storage.robot_file import SHIPPED_ROBOTS, load_robot, robot_path
+from qual_learner.core.shipped import SHIPPED_ROBOTS
+from qual_learner.storage.robot_file import load_robot, robot_path
 
 BALL = (SHIPPED_ROBOTS / "ball.yaml").read_text(encoding="utf-8")
 ALIASES = "a0: &a0 [1, 1]\n" + "".join(

@@ -11,8 +11,9 @@ from ament_index_python.packages import PackageNotFoundError, get_package_prefix
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
+from qual_learner.core.shipped import SHIPPED_WORLDS
 from qual_learner.ros.graphs.graph import LOCAL_ONLY, Graph, NodeSpec, Program, learning_nodes
-from qual_learner.sim.gazebo_sdf import SHIPPED_WORLDS, world_for_run
+from qual_learner.sim.gazebo_sdf import world_for_run
 from qual_learner.storage.robot_file import load_robot
 from qual_learner.worlds import world_generator
 

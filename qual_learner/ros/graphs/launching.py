@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from launch.action import Action
@@ -57,7 +58,9 @@ def launch_run(graph: Graph, viewers: tuple[NodeSpec, ...]) -> list[Action]:
     settings = graph.settings
     if settings.is_complete:
         raise InputError(f"{settings.out} already has {settings.steps} steps. Ask for more.")
-    actions = launch_actions(replace(graph, members=graph.members + viewers))
+    # In launch_ros's parameter file, a folder named 08 or 1e3 would be read as a number.
+    settings = replace(settings, out=str(Path(settings.out).absolute()))
+    actions = launch_actions(replace(graph, settings=settings, members=graph.members + viewers))
     return [LogInfo(msg=f"The run's files go to {settings.out}."), *actions]
 
 

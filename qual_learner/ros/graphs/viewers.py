@@ -10,9 +10,10 @@ from ament_index_python import get_packages_with_prefixes
 from qual_learner.core.errors import InputError
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import GYM_PREFIX
+from qual_learner.core.shipped import SHIPPED_ROBOTS
 from qual_learner.report.shapes import PAGE, Frame
 from qual_learner.ros.graphs.graph import NodeSpec
-from qual_learner.storage.robot_file import SHIPPED_ROBOTS, load_robot
+from qual_learner.storage.robot_file import load_robot
 
 FIXED_FRAME = "qual_learner"
 WINDOWS = {"rviz": ("rviz2", "tf2_ros"), "rqt": ("rqt_gui", "rqt_gui_py")}  # and their packages

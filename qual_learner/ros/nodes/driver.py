@@ -34,7 +34,8 @@ class DriverNode(GraphNode):
                 for kind, topic in ([(Twist, "cmd_vel")] if self.robot.base else outlets)
             ]
         self._send = self.sender(topics.STEP)
-        self.listen(topics.SCENE, lambda scene: self._take(scene=scene), urgent=False)
+        if self._driver.fence:
+            self.listen(topics.SCENE, lambda scene: self._take(scene=scene), urgent=False)
         self.listen(topics.OBSERVATION, lambda seen: self._take(observation=seen), urgent=False)
         self.listen(topics.COMMAND, lambda command: self._take(command=command))
         serve(self, "arm", lambda: self._switch("driving", ""))
@@ -64,7 +65,7 @@ class DriverNode(GraphNode):
         scene = self._scene = scene or self._scene
         observation = self._observation = observation or self._observation
         command = self._command = command or self._command
-        if not (scene and observation and command):
+        if not (observation and command) or (self._driver.fence and not scene):
             return
         self._scene = self._observation = self._command = None
         if self._state == "driving":

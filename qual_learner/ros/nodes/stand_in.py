@@ -1,7 +1,8 @@
 """A robot and its camera to practise on. It speaks only what their real drivers speak.
 
 It is the worst of the real bases together: it rounds speeds, ignores commands that look old by
-its own skewed clock, and drives on when commands stop.
+its own skewed clock, reports a wild turn rate as its heading wraps, and drives on when commands
+stop.
 """
 
 import math
@@ -26,6 +27,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
+from qual_learner.core.angles import wrap
 from qual_learner.core.errors import InputError, suggest
 from qual_learner.core.steps import Pose
 from qual_learner.ros import images
@@ -59,6 +61,7 @@ class StandInNode(Node):
         self._log: TextIO = Path(log or os.devnull).open("a", buffering=1)  # noqa: SIM115
         self._base = StandInBase(robot.base, Flaws(), _HOME, time.monotonic(), self._rng)
         self._fault = "none"
+        self._heading = 0.0  # as last reported
         self._exposed: deque[tuple[float, Pose]] = deque(maxlen=2)  # a frame of latency
         self._held: list[tuple[Any, Any]] = []
         self._picture: Any = None
@@ -116,6 +119,9 @@ class StandInNode(Node):
         wheels = [w and w + self._rng.normal(0, _SPEED_NOISE) for w in self._base.wheels]
         message = Odometry(child_frame_id=self._geometry.frame)
         message.twist.twist = twist_message(*self._geometry.twist(*wheels))
+        before, self._heading = self._heading, wrap(self._base.odometry.heading)
+        if abs(self._heading - before) > math.pi:
+            message.twist.twist.angular.z = (self._heading - before) * _ODOMETRY_RATE
         _fill(message, message.pose.pose, self._base.odometry, time.time() + self._skew, "odom")
         self._odometry.publish(message)
 

@@ -37,7 +37,7 @@ class Collector:
     ) -> None:
         """`types` is rosbags' table of field definitions. With `wanted` None, all is wanted."""
         self._prefix, self._types, self._wanted = prefix, types, wanted
-        self._is_stamped = any(name == "header" for name, _ in types[msgtype][1])
+        self._is_stamped = ("header", (_NESTED, "std_msgs/msg/Header")) in types[msgtype][1]
         self._is_joint_state = msgtype == "sensor_msgs/msg/JointState"
         self._quaternions: list[str] = []
         self._lists: list[tuple[str, Callable[[Any], Any], str]] = []

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ _WORTH_A_BAR = 2**27  # bytes
 _HEAD_LINES = 300
 _SAMPLE_BYTES = 2**14
 _NOT_PLAIN_TEXT = re.compile(r"[^ -~\t\r\n]")
-_LINE = re.compile(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
 _EMPTY_CELLS = ("-", "--", "?", "NAN", "Nan", "na", "none", "Null", "#DIV/0!", "#VALUE!", "#NUM!")
 
 
@@ -86,7 +85,7 @@ def _find_layout(head: str, whole: bool) -> Layout:
             "this is a binary file. Expected a CSV or TSV table, a ROS 1 .bag, or a rosbag2 "
             "folder, .mcap or .db3. Unpack an archive first, and save a spreadsheet as CSV."
         )
-    lines = [line[0].rstrip("\r\n") for line in islice(_LINE.finditer(head), _HEAD_LINES)]
+    lines = _LINE_END.split(head, _HEAD_LINES)[:_HEAD_LINES]
     try:
         return find_layout(lines if whole else lines[:-1])
     except csv.Error as error:
