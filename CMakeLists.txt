@@ -1,11 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(qual_learner)
 
-# colcon names no build type, which would leave the messages' conversions unoptimised.
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
-endif()
-
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)

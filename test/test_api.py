@@ -151,3 +151,12 @@ def test_an_unseen_trace_of_each_world_is_predicted(folder, robot, steps):
         answered = rows & ~np.isnan(said)
         assert answered.sum() >= 0.9 * rows.sum()
         assert (said == truth)[answered].sum() >= 0.95 * answered.sum()
+
+
+def test_a_model_may_be_given_by_its_path_and_columns_by_their_numbers(model, folder):
+    qual_learner.save_model(model, "model.json")
+    assert qual_learner.predict("model.json", FRAME).equals(qual_learner.predict(model, FRAME))
+    numbered = qual_learner.learn(pd.DataFrame(FRAME[["u0", "x0"]].to_numpy()), 0)
+    assert numbered.schema.names == ("0", "1")
+    with pytest.raises(qual_learner.InputError, match="this is a folder"):
+        qual_learner.save_model(model, folder)

@@ -81,13 +81,14 @@ def centres_of(axes: Sequence[Axis]) -> Floats:
 
 
 def cell_of(axes: Sequence[Axis], places: Floats) -> Ints:
-    """Number the cells that hold `places`, of shape (..., axes)."""
-    cells = np.zeros(places.shape[:-1], dtype=np.int64)
-    for i, axis in enumerate(axes):
+    """Number the cell that holds one place, or each of many. None of them is unobserved."""
+    # One place is asked for at every step, and plain numbers are far quicker than arrays.
+    coordinates = places.tolist() if places.ndim == 1 else places.T
+    cells = np.zeros(places.shape[:-1])[()]
+    for axis, values in zip(axes, coordinates, strict=True):
         if axis.cells > 1:
-            index = ((places[..., i] - axis.low) // axis.width).astype(np.int64)
-            cells = cells * axis.cells + axis.inside(index)
-    return cells
+            cells = cells * axis.cells + axis.inside((values - axis.low) // axis.width)
+    return cells.astype(np.int64)
 
 
 class StateGrid:

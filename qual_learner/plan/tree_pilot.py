@@ -42,7 +42,7 @@ class TreePilot:
     def decide(self, observation: Observation) -> Move:
         """Raises NoWay if the model shows none."""
         place = np.array(observation.sensors)[self._columns]
-        if np.isnan(place).any():
+        if not np.isfinite(place).all():
             actions = (
                 self._grid.actions if self._grid else [self._model.envisionment.motions[0].action]
             )
@@ -56,7 +56,7 @@ class TreePilot:
     def explain(self, observation: Observation) -> tuple[str, ...]:
         """The plan from here: one line for each leaf of the tree that it passes through."""
         place = np.array(observation.sensors)[self._columns]
-        if np.isnan(place).any():
+        if not np.isfinite(place).all():
             return (f"wait until {listing(self._model.envisionment.axes)} can be seen",)
         grid, _ = self._locate(place)
         route = grid.route(self._steps, self._targets, place)

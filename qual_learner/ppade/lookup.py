@@ -22,9 +22,11 @@ def attribute_values(attribute: Attribute, columns: Mapping[str, Floats]) -> Flo
 
 
 def _value(attribute: Attribute, row: Mapping[str, float]) -> float:
+    """`attribute_values` for one row, as each step needs, without NumPy's overhead."""
     if not attribute.denominator:
         return row[attribute.numerator]
-    return float(attribute_values(attribute, row))  # type: ignore[arg-type]
+    denominator = row[attribute.denominator]
+    return row[attribute.numerator] / denominator if denominator > 0 else math.nan
 
 
 def node_at(tree: Tree, row: Mapping[str, float]) -> int:

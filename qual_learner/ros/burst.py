@@ -8,6 +8,7 @@ experimental EventsExecutor is no faster here, and in 7.1.6 its `spin_once` serv
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.subscription import Subscription
@@ -23,27 +24,30 @@ def serve_burst(node: GraphNode) -> None:
     """Waking costs more than a message, so a node that is up to date wakes only for urgent ones."""
     urgent = [each for each in node.subscriptions if each not in node.unhurried]
     everything = [*node.unhurried, *urgent]
+    if not everything:
+        return
     with ExitStack() as held:  # a callback may destroy a subscription; this puts that off
         for subscription in everything:
             held.enter_context(subscription.handle)
+        room = (len(everything), 0, 0, 0, 0, 0)  # for subscriptions, and for nothing else
+        wait_set = rclpy_implementation.WaitSet(*room, node.context.handle)
         awaited, deadline = everything, time.monotonic() + _LONGEST_BURST
         while time.monotonic() < deadline and node.exit_status is None:
-            _wait(node, awaited)
+            _wait(wait_set, awaited)
             count = node.count
             if not sum(map(_serve, everything)):
                 return
             awaited = everything if node.count == count else urgent
 
 
-def _wait(node: GraphNode, subscriptions: Sequence[Subscription]) -> None:
+def _wait(wait_set: Any, subscriptions: Sequence[Subscription]) -> None:
     if not subscriptions:
         time.sleep(_LULL)
         return
-    waiting = rclpy_implementation.WaitSet(len(subscriptions), 0, 0, 0, 0, 0, node.context.handle)
-    waiting.clear_entities()
+    wait_set.clear_entities()
     for subscription in subscriptions:
-        waiting.add_subscription(subscription.handle)
-    waiting.wait(round(_LULL * 1e9))
+        wait_set.add_subscription(subscription.handle)
+    wait_set.wait(round(_LULL * 1e9))
 
 
 def _serve(subscription: Subscription) -> int:

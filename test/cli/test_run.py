@@ -5,12 +5,15 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from qual_learner.cli.main import main
+from qual_learner.core.model import Outdated
+from qual_learner.core.run_settings import RunSettings
 from qual_learner.core.version import VERSION
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.robot_file import load_robot
@@ -124,3 +127,15 @@ def test_the_camera_sees_nearly_what_is_there(tmp_path):
     schema = load_robot("ball_arena").schema
     true, seen = (read_trace(tmp_path / name / "trace.csv", schema) for name in ("true", "seen"))
     assert 0 < np.abs(true.column("bd") - seen.column("bd")).max() < 0.01
+
+
+def test_a_resumed_run_still_forgets_the_commands_that_a_fault_outdated(finished):
+    model = replace(load_model(finished / "model.json"), outdated=(Outdated(("L",), 100),))
+    trace = run_folder.earlier_trace(RunSettings("ball", out=str(finished), start=300), model)
+    assert np.isnan(trace.column("L")).tolist() == [True] * 100 + [False] * 200
+    assert not np.isnan(trace.column("R")).any()
+
+
+def test_a_short_run_of_the_papers_method_says_why_it_has_no_rule(tmp_path, capsys):
+    assert run(tmp_path, "baby", "--strategy", "paper", "--steps", 100) == 0
+    assert "they took 405,000" in capsys.readouterr().out

@@ -117,3 +117,9 @@ def test_bad_input_is_named_and_writes_nothing(tmp_path, monkeypatch, capsys, wo
     assert main(["track", *words, "--out", "out.csv"]) == 2
     assert complaint in capsys.readouterr().err
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_when_the_marker_is_not_found_those_in_view_are_named(track, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "view.png"), picture(robot=Pose(0.0, 0.0)))
+    track(tmp_path / "view.png", "--marker", 7)
+    assert "markers are: 0." in capsys.readouterr().out

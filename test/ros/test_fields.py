@@ -72,3 +72,13 @@ def test_every_kind_of_pose_message_gives_the_same_pose():
         assert read_pose(message, askew=0.5) == pytest.approx((1, -2, math.tau - 3.5))
     plain.pose.position.x = math.nan
     assert read_pose(plain) is None
+
+
+def test_the_turn_rate_that_a_turtlebot3_reports_as_its_heading_wraps_is_unobserved():
+    base, odometry = Base(0.033, 0.16, max_turn_rate=2.84), Odometry()
+    odometry.twist.twist.angular.z = 3.0
+    assert read_field(odometry, "twist.twist.angular.z", base) == 3.0
+    odometry.twist.twist.angular.z = -math.tau / 0.05
+    assert math.isnan(read_field(odometry, "twist.twist.angular.z", base))
+    assert math.isnan(read_field(odometry, "twist.twist.left_wheel", base))
+    assert read_field(odometry, "pose.pose.position.x", base) == 0.0

@@ -79,7 +79,8 @@ def operator(tmp_path):
 
 class TestFaults:
     @pytest.fixture(scope="class")
-    def running(self, tmp_path_factory):
+    @staticmethod
+    def running(tmp_path_factory):
         folder = tmp_path_factory.mktemp("faults")
         robot = patient(MOCAP, folder, base={"stamped": False})
         with rehearsal(folder) as operator:

@@ -104,3 +104,11 @@ def test_a_faulty_world_is_named_with_its_fault(tmp_path, old, new, message):
     path.write_text((SHIPPED_WORLDS / "baby.sdf").read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(InputError, match=f"mine.sdf.*{message}"):
         for_run("baby", path=path)
+
+
+@pytest.mark.parametrize("declaration", ["", ' xmlns:gz="http://gazebosim.org/schema"'])
+def test_gazebos_own_prefix_is_kept_as_typed(tmp_path, declaration):
+    text = (SHIPPED_WORLDS / "baby.sdf").read_text("utf-8").replace("<sdf", f"<sdf{declaration}")
+    path = tmp_path / "mine.sdf"
+    path.write_text(text.replace("<physics ", '<physics gz:note="kept" '), "utf-8")
+    assert 'gz:note="kept"' in for_run("baby", path=path)

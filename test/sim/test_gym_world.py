@@ -72,3 +72,29 @@ def test_the_pendulums_speed_limits_are_found(tmp_path):
     landmarks = json.loads((tmp_path / "run" / "model.json").read_text())["landmarks"]
     for limit in (-8, 8):
         assert any(abs(mark["low"] - limit) < 0.16 for mark in landmarks["o2"])
+
+
+class Counter(gymnasium.Env):
+    dt = 2
+    action_space = gymnasium.spaces.Box(0, np.inf, (1,), np.int64)
+    observation_space = gymnasium.spaces.Discrete(9)
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+
+class FromBeforeGymnasium(Counter):
+    def reset(self):
+        return 0
+
+
+def test_whole_numbers_may_be_unbounded_and_may_give_the_step():
+    gymnasium.register("Counter-v0", Counter)
+    robot, _ = open_gym("gym:Counter-v0", np.random.default_rng(0))
+    assert (robot.step, robot.schema["a0"].values) == (2.0, (0, 1))
+
+
+def test_an_environment_with_the_old_interface_is_bad_input():
+    gymnasium.register("Old-v0", FromBeforeGymnasium)
+    with pytest.raises(InputError, match=r"gym:Old-v0: .*seed"):
+        open_gym("gym:Old-v0", np.random.default_rng(0))

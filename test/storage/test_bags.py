@@ -1,7 +1,9 @@
 """Bags that rosbags wrote, in each storage."""
 
 import math
+import sqlite3
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -151,3 +153,41 @@ def test_a_type_with_no_definition_is_skipped_with_a_note(shared_data):
     assert any(note.startswith("Skipped /camera/landmarks") for note in read(path).notes)
     with pytest.raises(InputError, match="does not define its type, landmark_msgs"):
         read(path, "/camera/landmarks")
+
+
+def with_odd_topic(path, msgtype, definition):
+    """Two sound topics, and one whose hash is not what rosbags computes."""
+    from rosbags.rosbag2 import Writer
+    from rosbags.typesys import Stores, get_typestore
+
+    store, kind = get_typestore(Stores.ROS2_JAZZY), "std_msgs/msg/Float64"
+    with Writer(path, version=9) as writer:
+        sound = [writer.add_connection(name, kind, typestore=store) for name in ("/cmd_vel", "/y")]
+        odd = writer.add_connection("/odd", msgtype, msgdef=definition, rihs01="RIHS01_" + "0" * 64)
+        for row in range(50):
+            raw = store.serialize_cdr(make("std_msgs/Float64", row % 3), kind)
+            for connection in (*sound, odd):
+                writer.write(connection, row * 10**8, raw)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("msgtype", "definition", "sensors"),
+    [
+        ("own/msg/Level", "float64 level", {"/y/data", "/odd/level"}),
+        ("std_srvs/srv/SetBool_Event", "bool data\n---\nbool success\n", {"/y/data"}),
+        ("own/msg/Tag", f"Id header\n{'=' * 80}\nMSG: own/Id\nfloat64 id\n", {"/y/data"}),
+    ],
+    ids=["another hash", "a service", "a header without a stamp"],
+)
+def test_an_odd_topic_costs_no_other(tmp_path, msgtype, definition, sensors):
+    trace = read(with_odd_topic(tmp_path / "run.bag", msgtype, definition)).trace
+    assert set(trace.schema.sensor_names) == sensors
+
+
+def test_a_bag_that_rosbags_cannot_open_is_not_called_damaged(tmp_path):
+    path = with_odd_topic(tmp_path / "run", "own/msg/Level", "float64 level")
+    with closing(sqlite3.connect(path / "run.db3")) as database, database:
+        database.execute("update message_definitions set encoding = 'unknown' where id = 2")
+    with pytest.raises(InputError, match="ros2 bag convert"):
+        read(path)

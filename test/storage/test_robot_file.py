@@ -26,6 +26,7 @@ def test_a_robot_is_found_by_name_or_by_path_however_it_was_saved(tmp_path):
         (BALL.replace("step: 0.02", "step: fast"), "step: expected a finite number, found 'fast'"),
         (BALL + "step: 5\n", r"line \d+: 'step' is given twice"),
         (BALL.replace("  L:", "\tL:"), r"line \d+, column 1: .*Indent with spaces"),
+        (BALL.replace("  bd:", "  '=bd':"), "=bd"),
         ("name: 2024-13-45", "month"),
         ("\0\1\2", "not a YAML file"),
         ("[" * 50 + "]" * 50, "at most 20 deep"),
@@ -33,7 +34,7 @@ def test_a_robot_is_found_by_name_or_by_path_however_it_was_saved(tmp_path):
         (ALIASES, "at most 100,000 items"),
         ("#" * 300_000, "at most 256 kB"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused_by_its_place(tmp_path, content, message):
     path = tmp_path / "mine.yaml"

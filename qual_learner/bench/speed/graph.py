@@ -22,8 +22,6 @@ from qual_learner.worlds import world_generator
 
 _ROBOTS = ("baby", "ball")
 _SOAK_STEPS = 405_000
-# A learner node holds the trace with room to grow, and one copy as it grows or goes to the worker.
-_MOST_TRACES_HELD = 4
 _MEMORY_SLACK = 20e6  # bytes: the allocator's, and the messages that ROS keeps
 
 
@@ -73,18 +71,21 @@ def graph_rate(options: Options) -> Result:
 
 
 def soak(options: Options) -> Result:
-    """Every step must reach the trace, and a node may grow only by what it keeps of that."""
+    """Every step must reach the trace, and between fits a node may have grown only by that."""
     steps = 1_000 if options.quick else _SOAK_STEPS
     samples, whole = _run_graph("baby", steps, options.first_seed)
-    warm = next(sample for sample in samples if sample.rows >= steps // 20)
+    early = [sample for sample in samples if steps // 20 <= sample.rows]
+    early = [sample for sample in early if sample.rows <= max(steps // 10, early[0].rows)]
+    late = [sample for sample in samples if sample.rows >= min(0.99 * steps, samples[-1].rows)]
     trace_bytes = steps * 8 * (len(load_robot("baby").schema.names) + 2)
     rows, within = [], True
-    for name, before in warm.memory.items():
-        after = max(sample.memory[name] for sample in samples)
-        allowed = _MEMORY_SLACK + name.endswith("learner") * _MOST_TRACES_HELD * trace_bytes
-        rows.append((name, before / 1e6, after / 1e6, allowed / 1e6))
+    for name in samples[0].memory:
+        before, after = (min(sample.memory[name] for sample in part) for part in (early, late))
+        peak = max(sample.memory[name] for sample in samples)
+        allowed = _MEMORY_SLACK + name.endswith("learner") * trace_bytes
+        rows.append((name, before / 1e6, after / 1e6, allowed / 1e6, peak / 1e6))
         within &= after - before <= allowed
-    headers = ("Node", f"MB at step {warm.rows:,}", "MB at most", "Growth allowed")
+    headers = ("Node", "MB early on", "MB at the end", "Growth allowed", "MB at most, in a fit")
     note = f"The trace is {trace_bytes / 1e6:.0f} MB. {_rate(samples):,.0f} steps a second."
     return Result(
         [Table(f"A soak of {steps:,} steps through the graph", headers, rows, note)],

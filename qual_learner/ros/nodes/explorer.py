@@ -42,7 +42,7 @@ class ExplorerNode(GraphNode):
         self._watch = None if settings.lock_step else Watch(self)
         self._reach = ReachServer(self, self._explorer)
         self._send = self.sender(topics.COMMAND)
-        self.listen(topics.STEP, self._take_step, urgent=False)
+        self.listen(topics.STEP, self._take_step)
         self.listen(topics.RULES, self._take_rules, urgent=False)
         self.listen(topics.TREE, self._take_tree, urgent=False)
         self.listen(topics.OBSERVATION, self._take_observation)
