@@ -77,17 +77,17 @@ def operator(tmp_path):
         yield operator
 
 
-class TestFaults:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def running(tmp_path_factory):
-        folder = tmp_path_factory.mktemp("faults")
-        robot = patient(MOCAP, folder, base={"stamped": False})
-        with rehearsal(folder) as operator:
-            operator.start_stand_in(robot)
-            with operator.running(operator.graph(settings(robot, operator))):
-                yield operator
+@pytest.fixture(scope="class")
+def running(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    robot = patient(MOCAP, folder, base={"stamped": False})
+    with rehearsal(folder) as operator:
+        operator.start_stand_in(robot)
+        with operator.running(operator.graph(settings(robot, operator))):
+            yield operator
 
+
+class TestFaults:
     @pytest.mark.parametrize("trial", FAULTS, ids=[trial.name for trial in FAULTS])
     def test_the_base_is_stopped_and_stays_so(self, running, trial):
         stop = trials.attempt_fairly(running, trial)
