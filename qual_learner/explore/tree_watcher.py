@@ -41,7 +41,10 @@ class TreeWatcher:
         if self._pace and (wild := self._pace.watch(step)):
             return self._fault(step.motors, step, wild)
         outcome, action = self._onlooker.judge(self._recent), self._recent[0].motors
-        if not outcome or self._leaf(action, step).purity < TRUSTED:
+        if not outcome:
+            return None
+        leaf = self._leaf(action, step)
+        if not leaf.count or leaf.purity < TRUSTED:
             return None
         change = 1 if outcome.surprising else -2 if outcome.observed.strip("?") else 0
         self._surprises[action] = max(self._surprises.get(action, 0) + change, 0)

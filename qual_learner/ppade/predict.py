@@ -21,9 +21,10 @@ def predict_directions(model: TreeModel, trace: Trace) -> Floats:
     for name in tree.sensors:
         columns[name] = trace.column(name) if name in names else np.full(len(trace), np.nan)
     nodes = nodes_at(tree, columns)
+    is_tried = np.array([node.count > 0 for node in tree.nodes])[nodes]  # the rest are guesses
     for name, claimed in zip(tree.sensors, claims(tree).T, strict=True):
         if name in names:
-            answered = in_force & np.isfinite(columns[name])
+            answered = in_force & is_tried & np.isfinite(columns[name])
             directions[answered, names.index(name)] = claimed[nodes[answered]]
     return directions
 

@@ -9,8 +9,15 @@ from itertools import compress
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Doubt, Rule
 from qual_learner.core.tree_model import Tree
-from qual_learner.core.wording import Wording, abridged, counted, listing, percent
-from qual_learner.report.notation import landmark_range, leaves, region, stratum_of, words_for
+from qual_learner.core.wording import Wording, abridged, counted, listing
+from qual_learner.report.notation import (
+    landmark_range,
+    leaves,
+    region,
+    share_of,
+    stratum_of,
+    words_for,
+)
 
 SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
 _MOST_NAMES = 3
@@ -209,7 +216,7 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
     claims = [
         (leaf, extents)
         for leaf, extents in leaves(tree)
-        if extents and set(leaf.behaviour.directions) & {"+", "-"}
+        if extents and leaf.count and set(leaf.behaviour.directions) & {"+", "-"}
     ]
     leads = bool(model.schema.actions or not model.rules.rules)
     # Of a speed, the tree tells only how it changed in this recording; the rules say more.
@@ -221,7 +228,7 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
         claim = f"{moves} when {region(words, extents)}"
         is_clear = len(claim) < SCREEN_COLUMNS and leaf.purity >= _IMPURE and not of_speeds
         aside = 4 + place / 2 if is_clear else math.inf
-        support = f"{percent(leaf.purity)} of {counted(leaf.count, 'step')}"
+        support = share_of(leaf, counted(leaf.count, "step"))
         yield Finding(claim, support, place / 16 if leads else aside)
 
 
@@ -263,7 +270,7 @@ def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:
             yield Finding(words.rule(rule), f"seen only {counted(rule.count, 'time')}")
     for leaf, extents in leaves(model.tree.tree):
         if extents and (leaf.count < _FEW_TRIALS or leaf.purity < _IMPURE):
-            support = f"{percent(leaf.purity)} of {counted(leaf.count, 'step')} agree"
+            support = share_of(leaf, counted(leaf.count, "step"))
             yield Finding(f"the tree's leaf for {region(words, extents)}", support)
 
 

@@ -101,7 +101,9 @@ def region(words: Wording, extents: tuple[Extent, ...]) -> str:
 
 def share_of(leaf: TreeNode, steps: str) -> str:
     """The share of its steps that bear a leaf out. One that claims nothing has none."""
-    return f"{percent(leaf.purity)} of {steps}" if leaf.behaviour.directions.strip("?") else steps
+    if not leaf.behaviour.directions.strip("?"):
+        return steps
+    return f"{percent(leaf.purity)} of {steps}" if leaf.count else "a guess, never tried"
 
 
 def has_brief_signs(tree: Tree) -> bool:

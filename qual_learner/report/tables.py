@@ -151,7 +151,7 @@ def leaf_table(model: Model) -> Table:
                 notation.region(words, extents),
                 words.behaviour(tree.sensors, leaf.behaviour.directions),
                 leaf.behaviour.signs,
-                _share(leaf.purity),
+                _share(leaf.purity) if leaf.count else "",
                 _whole(leaf.count),
             )
             for leaf, extents in notation.leaves(tree)

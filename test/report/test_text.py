@@ -104,3 +104,13 @@ def test_show_does_not_write_the_page_over_the_model(models, tmp_path, capsys):
     assert main(["show", str(path), "--html", str(path)]) == 2
     assert "is the model itself" in capsys.readouterr().err
     assert path.read_bytes() == before
+
+
+def test_a_leaf_that_was_never_tried_is_a_guess_and_no_finding(models):
+    model = models["ball"]
+    nodes = tuple(replace(node, count=0) for node in model.tree.tree.nodes)
+    guessed = replace(model, tree=replace(model.tree, tree=replace(model.tree.tree, nodes=nodes)))
+    assert "What the tree predicts" in summarise(model)
+    assert "What the tree predicts" not in summarise(guessed)
+    assert "a guess, never tried" in describe(guessed)
+    assert "of 0 steps" not in describe(guessed)

@@ -15,7 +15,7 @@ from qual_learner.action import Reach  # noqa: E402
 from rclpy.action import ActionClient  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 
-from qual_learner.ros import graph  # noqa: E402
+from qual_learner.ros.graphs import graph  # noqa: E402
 from qual_learner.ros.graphs.processes import started  # noqa: E402
 
 PATIENCE = 180

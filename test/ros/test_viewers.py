@@ -86,20 +86,20 @@ def test_the_panel_and_the_inspector_follow_a_live_run(node, saved, tmp_path):
     def until(condition):
         wait_for(condition, node, application.processEvents)
 
-    def press(name):
+    def press(name, answer):
         until(panel.buttons[name].isEnabled)
         panel.buttons[name].click()
-        until(lambda: panel.message.text().startswith(f"{name.capitalize()}: done"))
+        until(lambda: panel.message.text().startswith(answer))
 
     with started(Graph(settings, members, "viewed")):
         until(lambda: "What the tree predicts" in panel.findings.toPlainText())
         until(lambda: panel.caption.text().startswith("Step "))
         until(lambda: layers >= {"objects", "trails", "sectors", "tree", "current", "experiment"})
-        press("stop")
+        press("stop", "Stopped")
         until(lambda: panel.guard.text().startswith("Guard: fault"))
-        press("save")
+        press("save", "Saved")
         assert load_model(tmp_path / "run" / "model.json").tree.tree.nodes
-        press("arm")
+        press("arm", "Armed")
         until(lambda: panel.guard.text() == "Guard: driving")
 
     remote.open(tmp_path / "run" / "trace.csv")

@@ -83,7 +83,8 @@ class RecorderNode(GraphNode):
             self._is_new, model = False, self._logbook.model
             self._send(model)
             self._recorder.use_model(model)
-            if model.curve and not sys.stderr.isatty():  # under launch, no progress bar shows
+            has_news = model.rules.rules or len(model.tree.tree.nodes) > 1
+            if has_news and not sys.stderr.isatty():  # under launch, no progress bar shows
                 self.get_logger().info(headline(model), throttle_duration_sec=_NEWS_EVERY)
         if self._tally.ended and not self.settings.lock_step:
             is_fitting = any(beat.busy for beat in self._watch.beats.values())
