@@ -11,12 +11,14 @@ from qual_learner.core.steps import Pose, Scene
 from qual_learner.sim.camera import SimulatedCamera
 from qual_learner.sim.stand_in import ARENA
 
+HEIGHT = 3.0  # m
+
 
 class StandInView:
     """The camera is its own, not the robot file's, which has to be calibrated against it."""
 
     def __init__(self, robot: Robot, rng: np.random.Generator) -> None:
-        camera = Camera(height=3.0, centre=(0.03, -0.02), tilt=0.06, noise=2.0)
+        camera = Camera(height=HEIGHT, centre=(0.03, -0.02), tilt=0.06, noise=2.0)
         camera = replace(camera, dictionary=(robot.camera or camera).dictionary)
         half_width, half_depth = ARENA[0] / 2, ARENA[1] / 2
         signs = (-1, -1), (1, -1), (1, 1), (-1, 1)

@@ -1,5 +1,8 @@
 """What each command and each Python function costs, as users call them."""
 
+from qual_learner.core.steps import Pose
+from qual_learner.sim.stand_in import ARENA
+from qual_learner.sim.stand_in_view import HEIGHT, StandInView
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -52,6 +55,9 @@ def _time_commands(folder: Path, scale: int) -> Iterator[tuple[str, str, Cost]]:
         yield "--help", "", cost_of_command("--help")
         yield "learn --help", "", cost_of_command("learn", "--help")
         yield "markers", "", cost_of_command("markers", "--out", folder / "markers.pdf")
+        yield "calibrate", "a photo", _time_calibration(folder)
+        film = "ball", "--steps", 300, "--out", folder / "film.gif"
+        yield "film", "ball, 300 steps", cost_of_command("film", *film)
 
     log, model, rows = folder / "log.csv", folder / "model.json", 5000 * scale
     write_table(log, rows)
@@ -70,12 +76,22 @@ def _time_commands(folder: Path, scale: int) -> Iterator[tuple[str, str, Cost]]:
     yield "reach", size, cost_of_command("reach", "baby", "--model", model, *goal)
 
     video, frames = folder / "view.avi", 10 * scale
-    _film(video, frames)
+    _write_video(video, frames)
     track = "--robot", "ball_arena", "--out", folder / "track.csv"
     yield "track", f"{frames:,} frames", cost_of_command("track", video, *track)
 
 
-def _film(path: Path, frames: int) -> None:
+def _time_calibration(folder: Path) -> Cost:
+    robot, photo = "turtlebot3_burger", folder / "arena.png"
+    view = StandInView(load_robot(robot), np.random.default_rng(0))
+    cv2.imwrite(str(photo), view.draw({"robot": Pose(0.6, 0.0), "ball": Pose(0.0, 0.0)}, True))
+    measures = "--arena", *ARENA, "--camera-height", HEIGHT
+    return cost_of_command(
+        "calibrate", photo, "--robot", robot, *measures, "--out", folder / "robot.yaml"
+    )
+
+
+def _write_video(path: Path, frames: int) -> None:
     robot, rng = load_robot("ball_arena"), np.random.default_rng(0)
     world, camera = build_world(robot, rng), SimulatedCamera(robot, rng)
     first = camera.draw(world.observe())
