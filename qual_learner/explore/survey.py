@@ -124,9 +124,8 @@ class Survey:
         detours = []
         for before, after in self._overrides:
             start, end = (np.array(seen.sensors)[self._columns] for seen in (before, after))
-            if (np.abs(end - start) > [2 * axis.width for axis in axes]).any() and np.isfinite(
-                end - start
-            ).all():
+            moved = np.abs(end - start)
+            if np.isfinite(moved).all() and (moved > [2 * axis.width for axis in axes]).any():
                 detours.append(Detour(start, end, after.tick - before.tick))
         return detours
 

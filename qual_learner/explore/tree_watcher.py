@@ -89,9 +89,8 @@ class _Pace:
         if len(self._steps) <= self._lag + _STRETCH:
             return ""
         steps, self._steps = self._steps, self._steps[_STRETCH:]
-        places = np.array([each.observation.sensors for each in steps[self._lag :]])[
-            :, self._columns
-        ]
+        readings = np.array([each.observation.sensors for each in steps[self._lag :]])
+        places = readings[:, self._columns]
         seen = np.flatnonzero(np.isfinite(places).all(axis=1))
         if len(seen) < _STRETCH / 2:
             return ""

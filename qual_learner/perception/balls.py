@@ -109,9 +109,8 @@ def _partial(patch: Patch, pieces: list[Image]) -> _Fit | None:
     as_expected = patch.radius is not None and 0.8 < radius / patch.radius < 1.25
     # A ball is filled with its colour, and the colour does not run on past it.
     inside, outside = sample(patch.mask, centre + radius * np.outer((0.8, 1.25), _AROUND)) > 127
-    if share < (_LEAST_ARC if as_expected else _LEAST_ARC_UNKNOWN) or (
-        inside[agreed].mean() < 0.7 or outside.mean() > (0.3 if as_expected else 0.1)
-    ):
+    least_arc, most_spill = (_LEAST_ARC, 0.3) if as_expected else (_LEAST_ARC_UNKNOWN, 0.1)
+    if share < least_arc or inside[agreed].mean() < 0.7 or outside.mean() > most_spill:
         return None
     return (centre, radius, share) if as_expected or radius > 6 else None
 

@@ -50,9 +50,8 @@ class ColourFinder:
         tried = 0
         for _, centre, extent in seeds:
             expected = self._true_radius(centre)
-            if any(abs(centre - other.centre) < other.radius for other in found) or (
-                expected and not 0.3 < extent / expected < 4
-            ):
+            is_found = any(abs(centre - other.centre) < other.radius for other in found)
+            if is_found or (expected and not 0.3 < extent / expected < 4):
                 continue
             reach = 2.5 * max(extent, expected or 0) + 2 * stride + 4
             sighting = self._measure(image, centre, extent, reach, expected or radius)

@@ -135,10 +135,8 @@ class StateGrid:
         grows by more than `tolerance` of a usual stay.
         """
         likely, reaches = self._chances > _LEAST_CHANCE, targets
-        while (
-            more := reaches | (likely & reaches[self._neighbours]).any(axis=(0, 1))
-        ).sum() > reaches.sum():
-            reaches = more
+        while (nearer := (likely & reaches[self._neighbours]).any(axis=(0, 1)) & ~reaches).any():
+            reaches = reaches | nearer
         usual = np.median(self._stays)
         steps = np.where(reaches, 0.0, _MOST_SWEEPS * usual)
         open_cells = reaches & ~targets

@@ -86,10 +86,8 @@ class TreePilot:
     def _plan(self, place: Floats) -> StateGrid:
         tree, axes = self._model.tree, self._model.envisionment.axes
         for name in self._goal.ranges:
-            index = tree.sensors.index(name) if name in axes else None
-            if index is None or not any(
-                node.behaviour.directions[index] in "+-" for node in tree.nodes
-            ):
+            signs = (node.behaviour.directions[tree.sensors.index(name)] for node in tree.nodes)
+            if name not in axes or not set(signs) & {"+", "-"}:
                 raise NoWay(f"The tree knows no action that moves {name}.")
         also = {
             name: [value, *filter(math.isfinite, self._goal.ranges.get(name, ()))]

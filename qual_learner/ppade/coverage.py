@@ -57,11 +57,8 @@ class Coverage:
         """None if there are too many actions or axes, or these were never seen together."""
         if not 0 < len(axes) <= MOST_AXES:
             return None
-        if (
-            np.isnan(samples.rates[:, [tree.sensors.index(name) for name in axes]])
-            .any(axis=1)
-            .all()
-        ):
+        rates = samples.rates[:, [tree.sensors.index(name) for name in axes]]
+        if np.isnan(rates).any(axis=1).all():
             return None
         commands = np.column_stack([samples.columns[name] for name in tree.motors])
         taken = np.zeros(len(samples), dtype=np.int64)
@@ -120,8 +117,6 @@ class Coverage:
         columns |= dict(zip(self._tree.motors, np.array(flow.actions)[action].T, strict=True))
         columns |= dict(zip(self._axes, mesh[cell].T, strict=True))
         votes = np.zeros((len(cell), len(self._tree.sensors), len(CLASSES)))
-        votes[:, self._sensors, 0], votes[:, self._sensors, 1] = (
-            leanings.clip(min=0),
-            -leanings.clip(max=0),
-        )
+        votes[:, self._sensors, 0] = leanings.clip(min=0)
+        votes[:, self._sensors, 1] = -leanings.clip(max=0)
         return columns, votes * _GUESS * self._samples.spacings.max()

@@ -29,9 +29,8 @@ def predictable(votes: Floats, ranks: Ints, spacings: Floats, noise: Sequence[fl
         own = votes[rows, sensor]
         rising, falling, still = own.sum(axis=0)
         lopsided = (rising - falling) ** 2 > 25 * (rising + falling)
-        lopsided |= (
-            still > rising + falling and not noise[sensor]
-        )  # or noise alone would be "still"
+        # With noise, a sensor that does nothing else would count as still.
+        lopsided |= still > rising + falling and not noise[sensor]
         found[sensor] = lopsided or _depends(own, ranks[rows], len(found))
     return found
 

@@ -37,10 +37,8 @@ class _Border:
     def __add__(self, other: "_Border") -> "_Border":
         values = np.append(self.values, other.values)
         order = values.argsort(kind="stable")
-        leanings, speeds = (
-            np.append(self.leanings, other.leanings),
-            np.append(self.speeds, other.speeds),
-        )
+        leanings = np.append(self.leanings, other.leanings)
+        speeds = np.append(self.speeds, other.speeds)
         price = min(self.price, other.price)
         return _Border(
             self.users + other.users,
@@ -64,17 +62,14 @@ class _Border:
 def settle(root: Branch, values: Floats, commands: int, votes: Floats, rates: Floats) -> None:
     """Place every threshold, in place. The first `commands` attributes are the commands'."""
     for attribute in range(values.shape[1]):
-        borders = []
+        borders, speeds = [], rates * (attribute >= commands)
         for branch, depth in _walk(root, commands):
             for index in range(len(branch.thresholds) if branch.attribute == attribute else 0):
-                border = _border(
-                    branch, depth, index, values, votes, rates * (attribute >= commands)
-                )
+                border = _border(branch, depth, index, values, votes, speeds)
                 if len(border.values) and np.ptp(border.values):
                     borders.append(border)
-        for border in _shared(
-            sorted(borders, key=lambda border: (border.dispute, border.best()[1]))
-        ):
+        borders.sort(key=lambda border: (border.dispute, border.best()[1]))
+        for border in _shared(borders):
             place = border.best()[1]
             for branch, index in border.users:
                 edges = [-np.inf, *branch.thresholds, np.inf]

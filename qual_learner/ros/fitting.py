@@ -1,5 +1,6 @@
 """A learner as a node. Fits run in a worker, so the node never stops taking steps."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -78,12 +79,12 @@ class LearnerNode(GraphNode, Generic[Part]):
             return
         self.busy, self._wanted, self._began = True, False, time.monotonic()
         executor: Any = self.executor
-        job = (self.settings.strategy, self._buffer.view(), self._model)
+        job = (self._fit, self.settings.strategy, self._buffer.view(), self._model)
         try:
-            self._running = self._worker.submit(self._fit, *job)
+            self._running = self._worker.submit(_work, *job)
         except BrokenProcessPool:  # it was killed, perhaps for its memory
             self._worker = self._start_worker()
-            self._running = self._worker.submit(self._fit, *job)
+            self._running = self._worker.submit(_work, *job)
         self._running.add_done_callback(lambda _: executor.create_task(self._collect))
 
     def _collect(self) -> None:
@@ -105,6 +106,15 @@ class LearnerNode(GraphNode, Generic[Part]):
             return ThreadPoolExecutor(1)
         context = multiprocessing.get_context("spawn")  # DDS's threads don't survive a fork
         return ProcessPoolExecutor(1, context, _become_worker)
+
+
+def _work(
+    fit: Callable[[str, Trace, Part], Part], strategy: str, trace: Trace, previous: Part
+) -> Part:
+    try:
+        return fit(strategy, trace, previous)
+    finally:  # glibc would keep the fit's freed arrays, several traces' worth, from the system
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _become_worker() -> None:

@@ -72,9 +72,9 @@ class Drive:
             command, speed = side * self.command, direction * sensor.rate
             edge = measure_edge(command, speed, sensor, free, runs, shared=not self.alone.all())
             if edge:
-                low, high = np.sort(
-                    np.clip([side * edge.low, side * edge.high], *self.motor.limits)
-                ).tolist()
+                low, high = sorted(
+                    np.clip([side * edge.low, side * edge.high], *self.motor.limits).tolist()
+                )
                 edges[side] = replace(edge, low=low, high=high)
         return replace(self, edges=self._joined(edges))
 

@@ -34,10 +34,9 @@ def add_touch(draft: Draft, candidates: Iterable[str]) -> Draft:
     for name in candidates:
         signal = draft.events.experience.signals[name]
         place = find_contact(signal, successes) if signal.continuous else None
-        if place and min(abs(sum(place) / 2 - end) for end in signal.limits) <= (
-            3 * signal.blur + signal.tiny
-        ):
-            if place[0] < signal.limits[0] + 3 * signal.blur + signal.tiny:
+        reach = 3 * signal.blur + signal.tiny
+        if place and min(abs(sum(place) / 2 - end) for end in signal.limits) <= reach:
+            if place[0] < signal.limits[0] + reach:
                 place = signal.limits[0], place[1]
             marked = _marking(draft, signal, place, "contact")
             there = marked.spaces[name].at_any(signal.values)

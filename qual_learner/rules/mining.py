@@ -137,13 +137,10 @@ class Miner:
             if len(trials) < self.settings.least_trials or not trials.outcomes.any():
                 continue
             follows, known = self.events.effect(claim)
-            usual = (np.count_nonzero(follows & known) + 1) / (np.count_nonzero(known) + 2)
+            hits, steps = np.count_nonzero(follows & known), np.count_nonzero(known)
             if self.settings.every_step:  # a cause that often holds is part of what is usual
-                others = np.count_nonzero(known) - len(trials)
-                usual = (np.count_nonzero(follows & known) - trials.outcomes.sum() + 1) / (
-                    others + 2
-                )
-            ratio = odds_ratio(trials.chance, usual)
+                hits, steps = hits - np.count_nonzero(trials.outcomes), steps - len(trials)
+            ratio = odds_ratio(trials.chance, (hits + 1) / (steps + 2))
             if trials.chance > self.settings.least_chance and ratio > self.settings.odds_ratio:
                 ratios[claim] = ratio
         return sorted(ratios, key=lambda claim: (strata[claim.cause.variable], -ratios[claim]))
@@ -168,9 +165,8 @@ class Miner:
                         moving = cause.direction is not None
                         if moving and target == name:
                             continue
-                        if moving and (
-                            not every_step or bool(cause.direction) == bool(effect.direction)
-                        ):
+                        alike = bool(cause.direction) == bool(effect.direction)
+                        if moving and (alike or not every_step):
                             yield Claim("functional", cause, effect)
                         if not every_step:
                             yield Claim("causal", cause, effect)

@@ -88,9 +88,8 @@ def learn(shipped: str, judge: Judge, seed: int, folder: Path, longest: float) -
 
 def judge_ball(robot: Robot, model: Model) -> tuple[bool, str]:
     result = score(robot, model.tree)
-    return result.passes(
-        noisy=True
-    ), f"{result.accuracy:.1%} right; worst cell {result.worst_cell:.0%}"
+    found = f"{result.accuracy:.1%} right; worst cell {result.worst_cell:.0%}"
+    return result.passes(noisy=True), found
 
 
 def judge_dead_bands(robot: Robot, model: Model) -> tuple[bool, str]:

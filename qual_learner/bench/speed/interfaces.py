@@ -1,8 +1,5 @@
 """What each command and each Python function costs, as users call them."""
 
-from qual_learner.core.steps import Pose
-from qual_learner.sim.stand_in import ARENA
-from qual_learner.sim.stand_in_view import HEIGHT, StandInView
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,8 +12,11 @@ from qual_learner import api
 from qual_learner.bench.framework import Options, Result, Table, Target
 from qual_learner.bench.made.recordings import MOTORS, made_frame, write_table
 from qual_learner.bench.speed.timing import Cost, cost_of_command, least_seconds
+from qual_learner.core.steps import Pose
 from qual_learner.report.text import describe
 from qual_learner.sim.camera import SimulatedCamera
+from qual_learner.sim.stand_in import ARENA
+from qual_learner.sim.stand_in_view import HEIGHT, StandInView
 from qual_learner.sim.world import build_world
 from qual_learner.storage.model_file import load_model, save_model
 from qual_learner.storage.robot_file import load_robot

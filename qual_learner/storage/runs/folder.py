@@ -124,9 +124,8 @@ def starting_model(settings: RunSettings, robot: Robot) -> Model:
 def _read_trace(folder: Path, schema: Schema) -> Trace | None:
     if not (folder / TRACE).exists():
         return None
-    from qual_learner.storage.runs.trace_reader import (
-        read_trace,  # pandas, which a new run is spared
-    )
+    # It needs pandas, which a new run is spared.
+    from qual_learner.storage.runs.trace_reader import read_trace
 
     return read_trace(folder / TRACE, schema)
 
