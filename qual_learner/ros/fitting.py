@@ -108,11 +108,9 @@ class LearnerNode(GraphNode, Generic[Part]):
         return ProcessPoolExecutor(1, context, _become_worker)
 
 
-def _work(
-    fit: Callable[[str, Trace, Part], Part], strategy: str, trace: Trace, previous: Part
-) -> Part:
+def _work(fit: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        return fit(strategy, trace, previous)
+        return fit(*arguments)
     finally:  # glibc would keep the fit's freed arrays, several traces' worth, from the system
         ctypes.CDLL(None).malloc_trim(0)
 
