@@ -45,8 +45,9 @@ def start(context: LaunchContext) -> list[Action]:
     robot = choose_robot(model, arguments["robot"])
     nodes = viewer_nodes(robot, is_on(context, "rviz"), is_on(context, "rqt"), serve=True)
     topics = f"/{namespace.strip('/')}/{{model, rules/model, tree/model, markers}}"
+    unseen = "" if any(is_on(context, name) for name in WINDOWS) else ", without RViz or rqt,"
     return [
-        LogInfo(msg=f"{summarise(model)}\n\nPublishing {topics} until Ctrl-C."),
+        LogInfo(msg=f"{summarise(model)}\n\nPublishing {topics}{unseen} until Ctrl-C."),
         *launch_actions(Graph(RunSettings(robot, model=str(path)), nodes, namespace)),
     ]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from qual_learner.core.errors import InputError
+from qual_learner.core.version import VERSION
 
 _COMMANDS = {
     "run": "let a simulated robot experiment, and learn its model",
@@ -30,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="qual_learner",
         description="Learn which command moves what, past which threshold, up to which limit.",
     )
+    parser.add_argument("--version", action="version", version=f"qual_learner {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

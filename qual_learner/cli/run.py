@@ -43,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
     if args.graph and not ros.is_available():
         raise InputError(
             "--graph needs ROS 2 and this package's messages. Source a workspace in which it is "
-            "built (`make build` makes one), or leave --graph out: the result is the same."
+            "built (`make shell` opens one), or leave --graph out: the result is the same."
         )
     given = {key: value for key, value in vars(args).items() if key in DESCRIPTIONS}
     settings, robot = prepare_simulation({k: v for k, v in given.items() if v is not None})

@@ -173,10 +173,13 @@ def _dead_bands(words: Wording) -> Iterator[Finding]:
     for (motor, sensor), sides in edges.items():
         if len(sides) == 2 and (low := max(sides["below"])) < (high := min(sides["above"])):
             moved[motor, low, high].append(sensor)
+    assumed = {(mark.variable, mark.value) for mark in landmarks.values() if not mark.is_learned}
     told: Counter[str] = Counter()
     for (motor, low, high), sensors in sorted(moved.items(), key=lambda item: item[0][0]):
         band = " to ".join(words.ends(motor, low, high))
         claim = f"{motor} has a dead band from {band}, for {listing(abridged(sensors, 1))}"
+        if (motor, 0) in assumed and 0 in (low, high):
+            claim += f"; no edge was found {'above' if low else 'below'} 0"
         yield Finding(claim, turn=4 * told[motor])
         told[motor] += 1
 
@@ -216,7 +219,8 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
     claims = [
         (leaf, extents)
         for leaf, extents in leaves(tree)
-        if extents and leaf.count and set(leaf.behaviour.directions) & {"+", "-"}
+        if extents and set(leaf.behaviour.directions) & {"+", "-"}
+        if leaf.count and leaf.purity > 0.5
     ]
     leads = bool(model.schema.actions or not model.rules.rules)
     # Of a speed, the tree tells only how it changed in this recording; the rules say more.

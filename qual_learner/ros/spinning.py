@@ -37,6 +37,7 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
                     serve_burst(node)
         finally:
             node.close()
+            executor.shutdown()
             node.destroy_node()
         if node.exit_status is None and signals[0] != signal.SIGINT and is_recorder:
             return 128 + signals[0]  # its success would be taken for the run's

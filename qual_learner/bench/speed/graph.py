@@ -133,4 +133,6 @@ def _rate(samples: list[_Sample]) -> float:
 
 
 def _memory(process: int) -> int:
-    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+    """Without the pages of libraries, which the system drops and reads again as it likes."""
+    _, resident, shared, *_ = map(int, Path(f"/proc/{process}/statm").read_text().split())
+    return (resident - shared) * os.sysconf("SC_PAGESIZE")

@@ -1,6 +1,7 @@
 """What the ROS graph shows to be wrong with a robot's connections, each with its mend."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from qual_learner.ros.base.link import type_name
 
 HARMLESS_SKEW = 0.25  # s
 
-_SAME_FINDING = 32  # characters; figures further on may waver
+_FIGURE = re.compile(r"(?<![\w/])-?\d[\d.]*")  # one may waver while the finding stays the same
 _FORGOTTEN_AFTER = 15.0  # s
 _IMAGE_TYPES = {False: "sensor_msgs/msg/Image", True: "sensor_msgs/msg/CompressedImage"}
 
@@ -30,7 +31,7 @@ class Bulletin:
     def tell(self, problems: list[str], warnings: list[str], now: float) -> None:
         log = self._node.get_logger()
         for finding in problems + warnings:
-            key = finding[:_SAME_FINDING]
+            key = _FIGURE.sub("", finding)
             if now - self._held_at.get(key, -math.inf) > _FORGOTTEN_AFTER:
                 log.warning(f"Preflight: {finding}")
                 self._is_ready_news |= finding in problems
