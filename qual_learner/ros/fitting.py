@@ -26,6 +26,7 @@ from qual_learner.storage.runs.folder import earlier_trace, starting_model
 Part = TypeVar("Part", RuleModel, TreeModel)
 
 _WORKER_NICENESS = 10
+_RELEASE_EVERY = 10.0  # seconds
 
 
 class LearnerNode(GraphNode, Generic[Part]):
@@ -55,6 +56,7 @@ class LearnerNode(GraphNode, Generic[Part]):
         self._failure = ""
         self._send: Callable[[Part], None] = self.sender(topic)
         self.follow_steps(self._take)
+        self.create_timer(_RELEASE_EVERY, _release_memory)
 
     def diagnose(self) -> list[DiagnosticStatus]:
         level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.OK
@@ -111,8 +113,13 @@ class LearnerNode(GraphNode, Generic[Part]):
 def _work(fit: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return fit(*arguments)
-    finally:  # glibc would keep the fit's freed arrays, several traces' worth, from the system
-        ctypes.CDLL(None).malloc_trim(0)
+    finally:
+        _release_memory()
+
+
+def _release_memory() -> None:
+    """glibc would keep what a fit, or the growing trace, has freed: several traces' worth."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def _become_worker() -> None:
