@@ -13,6 +13,8 @@ from qual_learner.ros.burst import serve_burst
 from qual_learner.ros.graphs.graph import BAD_INPUT, RECORDER
 from qual_learner.ros.node import GraphNode
 
+_LONGEST_FAREWELL = 20  # seconds, after which the system ends the process
+
 
 def run_node(make_node: Callable[[], GraphNode]) -> int:
     """Spin a node until it finishes or is told to stop, and give its exit status.
@@ -37,6 +39,8 @@ def run_node(make_node: Callable[[], GraphNode]) -> int:
                     serve_burst(node)
         finally:
             node.close()
+            # Fast DDS can spin for ever, holding the GIL, as it takes leave of a killed peer.
+            signal.alarm(_LONGEST_FAREWELL)
             executor.shutdown()
             node.destroy_node()
         if node.exit_status is None and signals[0] != signal.SIGINT and is_recorder:
