@@ -43,9 +43,10 @@ def start(context: LaunchContext) -> list[Action]:
     path, namespace = Path(arguments["model"]).expanduser().resolve(), arguments["namespace"]
     model = load_model(path)
     robot = choose_robot(model, arguments["robot"])
-    nodes = viewer_nodes(robot, is_on(context, "rviz"), is_on(context, "rqt"), serve=True)
+    rviz, rqt = is_on(context, "rviz"), is_on(context, "rqt")
+    nodes = viewer_nodes(robot, rviz, rqt, serve=True)
     topics = f"/{namespace.strip('/')}/{{model, rules/model, tree/model, markers}}"
-    unseen = "" if any(is_on(context, name) for name in WINDOWS) else ", without RViz or rqt,"
+    unseen = "" if rviz or rqt else ", without RViz or rqt,"
     return [
         LogInfo(msg=f"{summarise(model)}\n\nPublishing {topics}{unseen} until Ctrl-C."),
         *launch_actions(Graph(RunSettings(robot, model=str(path)), nodes, namespace)),

@@ -47,11 +47,11 @@ class Driver:
             blind = 0.0 if real_time else _LONGEST_BLIND
             self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind)
 
-    def drive(self, scene: Scene | None, observation: Observation, command: Command) -> Step:
-        """Decide what the motors get from this observation on. Only a fence needs the scene."""
+    def drive(self, scene: Scene, observation: Observation, command: Command) -> Step:
+        """Decide what the motors get from this observation on. Only a fence reads the scene."""
         motors, override = self._allowed(command.motors)
         if self.fence:
-            self.fence.see(scene or Scene(observation.tick, observation.time, {}))
+            self.fence.see(scene)
         if self._robot.base:
             motors, override = self._guard(self._robot.base, observation.time, motors, override)
         else:

@@ -84,7 +84,7 @@ class NumberLines(QWidget):
             if not min(span) <= mark.value <= max(span):
                 continue
             at, low, high = (self.place(name, value) for value in (mark.value, mark.low, mark.high))
-            reach, is_given = QPointF(0, 6), mark.kind == "given"
+            reach, is_given = QPointF(0, 6), not mark.is_learned
             painter.fillRect(QRectF(low - reach, high + reach), QColor(tint(ORANGE, 0.5)))
             painter.setPen(QPen(QColor(GREY if is_given else VERMILION), 1 if is_given else 2))
             painter.drawLine(QLineF(at - reach, at + reach))

@@ -62,10 +62,12 @@ class DriverNode(GraphNode):
         observation: Observation | None = None,
         command: Command | None = None,
     ) -> None:
+        if observation and not self._driver.fence:  # nothing reads a scene, so none is awaited
+            scene = Scene(observation.tick, observation.time, {})
         scene = self._scene = scene or self._scene
         observation = self._observation = observation or self._observation
         command = self._command = command or self._command
-        if not (observation and command) or (self._driver.fence and not scene):
+        if not (scene and observation and command):
             return
         self._scene = self._observation = self._command = None
         if self._state == "driving":
