@@ -4,6 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from qual_learner.core.law import Exclusion, Law
+
+DoubtKind = Literal[
+    "constant",
+    "inseparable",
+    "feedback",
+    "closed_loop",
+    "periodic",
+    "one_ramp",
+    "seen_once",
+    "band_untried",
+    "unexplained",
+    "no_effect",
+]
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -153,12 +168,18 @@ class Doubt:
     """Something that the data can't settle, so that the model makes no claim about it.
 
     Attributes:
-        kind: "constant": the motor never varied. "inseparable": the motors only moved together.
-            "feedback": the motor, named first, follows the sensor. "unexplained": no rule
-            says what moves the sensor. "no_effect": the motor was not seen to move anything.
+        kind: Of a motor: "constant", it never varied; "no_effect", nothing was seen to follow
+            it, but the data is too thin to rule that out. Of motors: "inseparable", they only
+            moved together. Of a sensor: "unexplained", no rule says what moves it. Of a motor
+            and then a sensor: "feedback", the motor follows the sensor, and no effect shows
+            beyond that; "closed_loop", it follows the sensor and also moves it, so the numbers
+            may be biased; "periodic", one frequency can't tell a delay from a reversed sign;
+            "one_ramp", a single sweep can't tell a dead band from a lag, nor an effect from a
+            drift; "seen_once", one step can't prove a cause; "band_untried", too few commands
+            were tried to find a dead band or to rule one out.
     """
 
-    kind: Literal["constant", "inseparable", "feedback", "unexplained", "no_effect"]
+    kind: DoubtKind
     variables: tuple[str, ...]
 
 
@@ -193,6 +214,8 @@ class RuleModel:
         rules: In causal order, the strongest first within a stratum.
         strata: The motors, then what they move, then what that moves.
         step_time: The typical time between rows, in seconds.
+        laws: At most one for each sensor, each after those of the sensors that it uses.
+        former_laws: What held before a machine changed part-way.
     """
 
     landmarks: tuple[Landmark, ...] = ()
@@ -203,6 +226,12 @@ class RuleModel:
     steps: int = 0
     step_time: float = 0.0
     relations: tuple[Relation, ...] = ()
+    laws: tuple[Law, ...] = ()
+    former_laws: tuple[Law, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+
+    def law_of(self, sensor: str) -> Law | None:
+        return next((law for law in self.laws if law.sensor == sensor), None)
 
     @cached_property
     def landmark_by_id(self) -> dict[str, Landmark]:
