@@ -10,6 +10,7 @@ from qual_learner.core.rule_model import (
     Condition,
     ContextRow,
     Doubt,
+    DoubtKind,
     Landmark,
     Relation,
     Rule,
@@ -27,6 +28,47 @@ _LEVEL = {1: "is positive", -1: "is negative", 0: "is at rest"}
 _OFFSET_LEVEL = {1: "is above its resting value", -1: "is below its resting value", 0: "is at rest"}
 _SIGNS = {"+": "rise", "-": "fall", "0": "stay"}
 _MOST_STILL_LISTED = 2
+# For each kind of doubt, its reason and the experiment that would settle it.
+_DOUBTS: dict[DoubtKind, tuple[str, str]] = {
+    "constant": ("{all} never varied, so the effect is unknown", "step {each} up and down"),
+    "no_effect": (
+        "no effect of {any} was seen, but the data is too thin to rule one out",
+        "step {each} alone, further and more often",
+    ),
+    "inseparable": (
+        "{all} only changed together, so their effects can't be told apart",
+        "move one at a time",
+    ),
+    "unexplained": (
+        "no rule says what moves {any}",
+        "step each motor alone, and record whatever else acts on {each}",
+    ),
+    "feedback": (
+        "{first} follows {rest}, so cause can't be told from effect",
+        "switch the controller off, or add random steps to {first}",
+    ),
+    "closed_loop": (
+        "{first} moves {rest} but also reacts to the readings, so the numbers may be biased",
+        "add random steps to {first}",
+    ),
+    "periodic": (
+        "{first} only swung at one frequency, so a delay in {rest} looks like a reversed sign",
+        "step {first}, or add a second frequency",
+    ),
+    "one_ramp": (
+        "{first} made only one sweep, so in {rest} a dead band looks like a lag, "
+        "and an effect like a drift",
+        "step {first} up and down, holding each value",
+    ),
+    "seen_once": (
+        "{rest} moved after the only step of {first}, which may be chance",
+        "repeat the step a few times",
+    ),
+    "band_untried": (
+        "{first} took too few values to show whether it has a dead band for {rest}",
+        "ramp {first} slowly from rest, both ways",
+    ),
+}
 
 
 def listing(items: Iterable[str], joiner: str = "and") -> str:
@@ -49,6 +91,16 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def percent(share: float) -> str:
     """Round to a whole percentage, but never up to a certainty."""
     return "99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _filled(template: str, names: Sequence[str]) -> str:
+    return template.format(
+        all=listing(names),
+        any=listing(names, "or"),
+        each="each" if names[1:] else names[0],
+        first=names[0],
+        rest=listing(names[1:]),
+    )
 
 
 def is_favourable(rule: Rule, row: ContextRow) -> bool:
@@ -155,15 +207,12 @@ class Wording:
         }[landmark.kind]
 
     def doubt(self, doubt: Doubt) -> str:
-        first, names = doubt.variables[0], listing(doubt.variables)
-        return {
-            "constant": f"{names} never varied, so the effect is unknown",
-            "inseparable": f"{names} only changed together, so their effects can't be told apart",
-            "feedback": f"{first} follows {listing(doubt.variables[1:])}, "
-            "so cause can't be told from effect",
-            "unexplained": f"no rule says what moves {listing(doubt.variables, 'or')}",
-            "no_effect": f"no effect of {listing(doubt.variables, 'or')} was seen",
-        }[doubt.kind]
+        """Why the data can't settle something."""
+        return _filled(_DOUBTS[doubt.kind][0], doubt.variables)
+
+    def experiment(self, doubt: Doubt) -> str:
+        """What would settle it."""
+        return _filled(_DOUBTS[doubt.kind][1], doubt.variables)
 
     def extent(self, extent: Extent) -> str:
         """An interval of a tree's attribute: "-90° < ba < 0°"."""

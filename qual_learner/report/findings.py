@@ -3,11 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Doubt, Rule
+from qual_learner.core.rule_model import Doubt, DoubtKind, Rule
 from qual_learner.core.tree_model import Tree
 from qual_learner.core.wording import Wording, abridged, counted, listing
 from qual_learner.report.notation import (
@@ -24,6 +24,8 @@ _MOST_NAMES = 3
 _FEW_TRIALS = 30
 _LOOSE_SHARE_OF_SPAN = 0.05
 _IMPURE = 0.8
+# Doubts are joined if they share this many leading names, or all (None); by default, the motor.
+_SHARED_NAMES = {"constant": 0, "no_effect": 0, "unexplained": 0, "inseparable": None}
 
 
 @dataclass(frozen=True)
@@ -237,18 +239,20 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
 
 
 def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:
-    """Doubts of one kind about single variables are joined. Those that the tree settles go."""
+    """Like doubts are joined, each with its experiment. Those that the tree settles go."""
     words, settled = words_for(model), _explained_by(model.tree.tree)
-    alone: dict[str, Doubt] = {}
+    alike: dict[tuple[DoubtKind, tuple[str, ...]], list[str]] = defaultdict(list)
     for doubt in model.rules.doubts:
-        if doubt.kind in ("inseparable", "feedback"):
-            yield Finding(words.doubt(doubt), turn=-1)
-        elif doubt.kind == "constant" or not settled.issuperset(doubt.variables):
-            earlier = alone[doubt.kind].variables if doubt.kind in alone else ()
-            alone[doubt.kind] = replace(doubt, variables=earlier + doubt.variables)
-    for doubt in alone.values():
-        brief = replace(doubt, variables=abridged(doubt.variables, most_names))
-        yield Finding(words.doubt(brief), turn=-0.5)
+        if doubt.kind in ("no_effect", "unexplained") and settled.issuperset(doubt.variables):
+            continue
+        shared = _SHARED_NAMES.get(doubt.kind, 1)
+        names = alike[doubt.kind, doubt.variables[:shared]]
+        names += doubt.variables[shared:] if shared is not None else ()
+    told: Counter[str] = Counter()
+    for (kind, subjects), names in alike.items():
+        doubt = Doubt(kind, subjects + abridged(names, most_names))
+        yield Finding(words.doubt(doubt), f"to tell, {words.experiment(doubt)}", told[kind] - 1)
+        told[kind] += 1
 
 
 def _explained_by(tree: Tree) -> set[str]:

@@ -1,4 +1,5 @@
 import math
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -7,6 +8,8 @@ from hypothesis import strategies as st
 from qual_learner.core.rule_model import (
     Condition,
     ContextRow,
+    Doubt,
+    DoubtKind,
     Landmark,
     Relation,
     Rule,
@@ -84,6 +87,14 @@ def test_a_contact_names_both_of_its_conditions():
 
 def test_a_relation_is_an_equation():
     assert WORDS.relation(Relation("x", ("y", "a"), (0.999, -2.5), 1e-9)) == "x = y - 2.5 a"
+
+
+@pytest.mark.parametrize("kind", get_args(DoubtKind))
+def test_every_doubt_has_a_reason_and_an_experiment(kind):
+    doubt = Doubt(kind, ("pwm", "speed"))
+    assert "pwm" in WORDS.doubt(doubt)
+    assert "speed" in WORDS.doubt(doubt)
+    assert WORDS.experiment(doubt).split()[0] in ("step", "move", "switch", "add", "repeat", "ramp")
 
 
 def test_angles_are_in_degrees():
