@@ -35,7 +35,7 @@ def learn_rules(
     """
     if len(trace) < 2:
         return RuleModel(strata=(trace.schema.motor_names,), steps=len(trace))
-    experience = read_experience(trace, settings)
+    experience = read_experience(trace, settings.every_step, settings.persistence)
     miner = Miner(Events(experience, settings))
     miner.mine()
 

@@ -15,7 +15,7 @@ from qual_learner.core.quantities import UNKNOWN, blur
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Variable
 from qual_learner.rules.rows import stretches
-from qual_learner.rules.settings import RuleSettings
+from qual_learner.signals.readings import bridged, clean_readings, usual_step
 
 MOST_ROWS = 1_000_000
 _BLOCK = 5_000
@@ -23,8 +23,6 @@ _WINDOWS = (1, 3, 5, 7, 9, 13, 19, 29, 45, 69)
 _SIGMAS = 3.0  # a rate within this many standard errors of zero is stillness
 _CLEAR_SIGMAS = 15.0  # a window is long enough once typical motion stands out this far
 _JITTER = 0.01  # of its top speed: what a real sensor shows while other things move
-_SLOWEST_SENSOR = 50  # rows between fresh readings
-_BRIDGED_GAPS = 3  # times the usual spacing of a sensor's readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,18 +117,23 @@ class Experience:
         return [signal for signal in self.signals.values() if signal.variable.role == role]
 
 
-def read_experience(trace: Trace, settings: RuleSettings) -> Experience:
-    """Estimate each variable's noise and window, and from them its rate at each step."""
+def read_experience(trace: Trace, denoise: bool = True, persistence: int = 1) -> Experience:
+    """Estimate each variable's noise and window, and from them its rate at each step.
+
+    Args:
+        denoise: If not, every reading is taken to be exact and fresh, as the paper takes it.
+        persistence: A direction that lasts fewer steps than this is taken for stillness.
+    """
     steps = len(trace)
     trace = trace.excerpt(MOST_ROWS, _BLOCK)
     durations = np.where(trace.links, np.diff(trace.times, append=np.nan), np.nan)
     durations[durations <= 0] = np.nan
-    step_time = float(np.nanmedian(durations)) if np.isfinite(durations).any() else 1.0
+    step_time = usual_step(trace)
     durations /= step_time
     durations[np.abs(durations - 1) < 1e-3] = 1.0  # stamps are rounded
     longest = max(_usual_hold(trace), _WINDOWS[4])
     signals = {
-        variable.name: _read_signal(variable, trace, durations, longest, settings)
+        variable.name: _read_signal(variable, trace, durations, longest, denoise, persistence)
         for variable in trace.schema.variables
     }
     return Experience(signals, trace.runs, step_time, steps)
@@ -145,10 +148,14 @@ def _usual_hold(trace: Trace) -> float:
 
 
 def _read_signal(
-    variable: Variable, trace: Trace, durations: Floats, longest: float, settings: RuleSettings
+    variable: Variable,
+    trace: Trace,
+    durations: Floats,
+    longest: float,
+    denoise: bool,
+    persistence: int,
 ) -> Signal:
-    values = np.where(trace.overridden, np.nan, trace.column(variable.name))
-    values[np.isinf(values)] = np.nan
+    values = clean_readings(trace, variable.name, keep_stale=not denoise)
     seen = values[~np.isnan(values)]
     if variable.role == "sensor" and ((seen == 0) | (seen == 1)).all():
         variable = replace(variable, values=(0.0, 1.0))
@@ -156,13 +163,11 @@ def _read_signal(
     if period and not (np.abs(np.diff(seen)) > period / 2).any():
         period = None
 
-    if variable.role == "sensor" and not variable.is_boolean and settings.every_step:
-        values[_stale(values)] = np.nan
     noise = 0.0
-    if settings.every_step and not variable.values:
+    if denoise and not variable.values:
         noise = noise_level(values, trace.links, period)
-    if variable.role == "sensor" and np.isnan(values).any() and not variable.is_boolean:
-        values = _bridged(values, trace, period)
+    if variable.role == "sensor" and not variable.is_boolean:
+        values = bridged(values, trace.runs, period)
     change = np.diff(values, append=np.nan)
     change = np.where(np.isnan(durations), np.nan, wrap(change, period))
     window = _choose_window(change, noise, longest) if noise and variable.role == "sensor" else 1
@@ -170,46 +175,7 @@ def _read_signal(
     rate = _slope(change, window) / _slope(durations, window)
     if noise and (moving := np.abs(rate[np.abs(rate) > floor])).size:
         floor = max(floor, _JITTER * float(np.quantile(moving, 0.9)))
-    return Signal(variable, values, rate, floor, noise, window, settings.persistence, bool(period))
-
-
-def _stale(values: Floats) -> Ints:
-    """Find the rows that only repeat a reading, if the sensor is slower than the log."""
-    change = np.diff(values)
-    fresh = np.flatnonzero(np.abs(change) > 0)
-    spacing = np.diff(fresh)
-    usual = np.median(spacing) if len(spacing) >= 20 else 0
-    # A speed that follows held commands also changes now and then, but not always one way.
-    steady = np.mean(np.diff(np.sign(change[fresh])) == 0) > 0.8 if usual else False
-    if not (2 <= usual <= _SLOWEST_SENSOR and steady and np.mean(abs(spacing - usual) <= 1) > 0.7):
-        return fresh[:0]
-    if np.median(np.abs(change[fresh])) < 1.5 * np.abs(change[fresh]).min():
-        return fresh[:0]  # an encoder, ticking slowly
-    repeats = np.flatnonzero(change == 0)
-    after = np.searchsorted(fresh, repeats)
-    inner = (after > 0) & (after < len(fresh))
-    return repeats[inner][spacing[after[inner] - 1] <= 2 * usual] + 1
-
-
-def _bridged(values: Floats, trace: Trace, period: float | None) -> Floats:
-    """Fill the short gaps that lost frames and slow sensors leave."""
-    missing = np.isnan(values)
-    seen = np.flatnonzero(~missing)
-    if len(seen) < 2:
-        return values
-    starts, ends = stretches(missing)
-    inner = (starts > 0) & (ends < len(values))
-    starts, ends = starts[inner], ends[inner]
-    lengths = ends - starts
-    short = lengths <= _BRIDGED_GAPS * np.quantile(np.diff(seen), 0.8)
-    short &= trace.runs[starts - 1] == trace.runs[ends]
-    before, after = (np.repeat(side[short], lengths[short]) for side in (starts - 1, ends))
-    rows = np.flatnonzero(missing)
-    rows = rows[(rows > seen[0]) & (rows < seen[-1])][np.repeat(short, lengths)]
-    change = values[after] - values[before]
-    share = (rows - before) / (after - before)
-    values[rows] = values[before] + share * wrap(change, period)
-    return values
+    return Signal(variable, values, rate, floor, noise, window, persistence, bool(period))
 
 
 def _slope(change: Floats, window: int) -> Floats:

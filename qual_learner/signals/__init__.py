@@ -1,0 +1,1 @@
+"""What every learner does first: readings, their slopes, and delays."""
