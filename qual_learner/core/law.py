@@ -21,7 +21,7 @@ Form = Literal["level", "rate", "acceleration", "copy", "derivative"]
 TERM_PARAMETERS = {
     "delay": "the dead time, from a command to the first reading that shows it",
     "gain": "the drive for each unit of the source, just beyond any dead band",
-    "centre": "the command that the shape is measured from if it has no neutral; not a finding",
+    "centre": "the command that the shape is measured from, if it has no band; not a finding",
     "neutral": "the command that drives nothing, if there is no dead band",
     "band_low": "commands between this and band_high start no motion; either may be absent",
     "band_high": "the upper edge of the dead band, or the command that overcomes dry friction",
@@ -52,6 +52,7 @@ LAW_PARAMETERS = {
     "drive_max": "the drive saturates here: the highest level, or the top speed upwards",
     "slew_limit": "the fastest change of a level (a servo's top speed), or of a rate",
     "fall_limit": "the fastest fall, if it differs from slew_limit",
+    "speed_limit": "the top speed of a rate or an acceleration law, either way",
     "lower_stop": "an end stop of the reading",
     "upper_stop": "an end stop of the reading",
     "drag": "a level's load grows with its square: this × (x − load_centre)²",
