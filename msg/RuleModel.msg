@@ -8,4 +8,7 @@ Sensing[] sensing
 int64 steps
 float64 step_time
 Relation[] relations
+Law[] laws
+Law[] former_laws  # what held before a machine changed part-way
+Exclusion[] exclusions
 string[] sentences  # the findings in words, for readers; never read back

@@ -6,7 +6,7 @@ all. A value that may be None travels as a sequence of at most one item.
 
 import re
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -23,6 +23,7 @@ from qual_learner.core.variables import Schema
 Record = TypeVar("Record")
 
 _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+_RESERVED_IN_C = frozenset({"unsigned"})
 
 
 def seconds_of(stamp: Time) -> float:
@@ -119,18 +120,20 @@ def step_from_message(message: msg.Step) -> Step:
     )
 
 
+def message_field(name: str) -> str:
+    """What a message calls a dataclass's field. The generated C can't use its own keywords."""
+    return f"is_{name}" if name in _RESERVED_IN_C else name
+
+
 def record_to_message(record: Any) -> Any:
     """Turn a model, or any part of one, into the message of the same name."""
     message_type = getattr(msg, type(record).__name__)
-    hints, field_types = _hints(type(record)), message_type.get_fields_and_field_types()
-    return message_type(
-        **{
-            field.name: _pack(
-                getattr(record, field.name), hints[field.name], field_types[field.name]
-            )
-            for field in fields(record)
-        }
-    )
+    field_types = message_type.get_fields_and_field_types()
+    packed = {}
+    for name, hint in _hints(type(record)).items():
+        field = message_field(name)
+        packed[field] = _pack(getattr(record, name), hint, field_types[field])
+    return message_type(**packed)
 
 
 def rules_to_message(rules: RuleModel, schema: Schema) -> msg.RuleModel:
@@ -150,8 +153,8 @@ def _with_sentences(message: Any, model: Model) -> Any:
 
 def record_from_message(kind: type[Record], message: Any) -> Record:
     """The inverse of `record_to_message`."""
-    hints = _hints(kind)
-    return kind(**{name: _unpack(getattr(message, name), hint) for name, hint in hints.items()})
+    hints = _hints(kind).items()
+    return kind(**{n: _unpack(getattr(message, message_field(n)), hint) for n, hint in hints})
 
 
 def _pack(value: Any, hint: Any, field_type: str) -> Any:

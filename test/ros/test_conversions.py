@@ -12,9 +12,12 @@ pytest.importorskip("qual_learner.msg", reason="needs ROS 2 and the built packag
 from rclpy.serialization import deserialize_message, serialize_message
 
 from qual_learner import msg
+from qual_learner.core.law import Estimate, Exclusion, Law, Stretch, Term
 from qual_learner.core.model import Model
+from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Observation, Pose, Scene, Step
 from qual_learner.ros import topics
+from qual_learner.ros.conversions import message_field
 from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
@@ -43,7 +46,7 @@ def records_in(hint):
 def test_a_message_has_the_fields_of_its_dataclass(kind):
     for_readers = {"names", "sentences"}
     in_message = getattr(msg, kind.__name__).get_fields_and_field_types().keys() - for_readers
-    assert in_message == {field.name for field in fields(kind)}
+    assert in_message == {message_field(field.name) for field in fields(kind)}
 
 
 @given(
@@ -65,6 +68,17 @@ def test_a_step_arrives_whole(step):
 def test_a_scene_may_hold_whole_numbers_and_numpy_scalars():
     scene = Scene(np.int64(3), 1, {"ball": Pose(np.float32(0.5), 2)}, {"level": math.inf}, np.True_)
     assert over_the_wire(topics.SCENE, scene) == scene
+
+
+def test_laws_arrive_whole():
+    gain, stretch = Estimate("gain", np.float32(0.5), 0.25, 1), Stretch(np.int64(3), 9, 0.3, 0.9)
+    term = Term((gain,), "L", factor="ba", together=("R",))
+    law = Law((), "bd", "level", (term,), True, 0.1, 0.2, 0.3, 4, (stretch,), stretch)
+    former = Law((Estimate("offset", 1, 0, 2),), "bd", "rate", (term, term))
+    exclusion = Exclusion("effect", ("R", "ba"), 0.01)
+    rules = RuleModel(laws=(law,), former_laws=(former,), exclusions=(exclusion,))
+    model = Model(BALL.schema, rules)
+    assert over_the_wire(topics.MODEL, model) == model
 
 
 @pytest.mark.parametrize("name", ["baby", "ball_arena"])
