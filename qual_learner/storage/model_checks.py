@@ -19,14 +19,15 @@ def check_references(model: Model) -> None:
     if len(names) < len(model.schema.names):
         raise InputError("schema: two variables have the same name.")
     for outdated in model.outdated:
-        _require_known("outdated", "motor", outdated.motors, model.schema.motor_names)
+        require_known("outdated", "motor", outdated.motors, model.schema.motor_names)
     _check_landmarks(model.rules)
     _check_rules(model.rules, names)
     _check_tree(model.tree.tree, names)
     _check_envisionment(model.tree.envisionment, model.tree.tree, names)
 
 
-def _require_known(where: str, noun: str, used: Iterable[str], known: Collection[str]) -> None:
+def require_known(where: str, noun: str, used: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first name that is not among the `known`, and suggest one that is."""
     for name in used:
         if name not in known:
             raise InputError(f"{where}: there is no {noun} '{name}'. {suggest(name, known)}")
@@ -48,9 +49,9 @@ def _check_landmarks(model: RuleModel) -> None:
 
 def _check_rules(model: RuleModel, names: Collection[str]) -> None:
     def check(where: str, condition: Condition) -> None:
-        _require_known(where, "variable", [condition.variable], names)
+        require_known(where, "variable", [condition.variable], names)
         ids = filter(None, (condition.at, condition.above, condition.below))
-        _require_known(where, "landmark", ids, model.landmark_by_id)
+        require_known(where, "landmark", ids, model.landmark_by_id)
         if condition.direction not in (None, -1, 0, 1):
             raise InputError(f"{where}.direction: expected 1, -1 or 0.")
 
@@ -58,25 +59,27 @@ def _check_rules(model: RuleModel, names: Collection[str]) -> None:
         where = f"rules[{index}]"
         check(f"{where}.cause", rule.cause)
         check(f"{where}.effect", rule.effect)
-        _require_known(f"{where}.context", "variable", rule.context, names)
+        require_known(f"{where}.context", "variable", rule.context, names)
         for row in rule.table:
             if not 0 <= row.successes <= row.count or not row.count:
                 raise InputError(f"{where}.table: expected a count above 0, and no more successes.")
             for condition in row.conditions:
                 check(f"{where}.table", condition)
-    _require_known("strata", "variable", (name for row in model.strata for name in row), names)
-    _require_known("sensing", "variable", (item.variable for item in model.sensing), names)
+    require_known("strata", "variable", (name for row in model.strata for name in row), names)
+    require_known("sensing", "variable", (item.variable for item in model.sensing), names)
     for relation in model.relations:
-        _require_known("relations", "variable", (relation.variable, *relation.terms), names)
+        require_known("relations", "variable", (relation.variable, *relation.terms), names)
         if len(relation.terms) != len(relation.weights):
             raise InputError("relations: expected one weight for each term.")
-    for doubt in model.doubts:
-        _require_known("doubts", "variable", doubt.variables, names)
+    for index, doubt in enumerate(model.doubts):
+        require_known(f"doubts[{index}]", "variable", doubt.variables, names)
+        if not doubt.variables:
+            raise InputError(f"doubts[{index}].variables: expected at least one.")
 
 
 def _check_attribute(where: str, attribute: Attribute, names: Collection[str]) -> None:
     used = filter(None, (attribute.numerator, attribute.denominator))
-    _require_known(where, "variable", used, names)
+    require_known(where, "variable", used, names)
 
 
 def _check_behaviour(where: str, behaviour: Behaviour, tree: Tree) -> None:
@@ -85,7 +88,7 @@ def _check_behaviour(where: str, behaviour: Behaviour, tree: Tree) -> None:
 
 
 def _check_tree(tree: Tree, names: Collection[str]) -> None:
-    _require_known("tree", "variable", tree.sensors + tree.motors, names)
+    require_known("tree", "variable", tree.sensors + tree.motors, names)
     depths = {0: 0}
     for index, node in enumerate(tree.nodes):
         where = f"tree.nodes[{index}]"
@@ -111,7 +114,7 @@ def _check_envisionment(envisionment: Envisionment, tree: Tree, names: Collectio
         _check_behaviour(where, state.behaviour, tree)
         for extent in state.extents:
             _check_attribute(where, extent.attribute, names)
-    _require_known("envisionment.axes", "variable", envisionment.axes, names)
+    require_known("envisionment.axes", "variable", envisionment.axes, names)
     states = range(len(envisionment.states))
     for index, transition in enumerate(envisionment.transitions):
         if transition.source not in states or transition.target not in states:

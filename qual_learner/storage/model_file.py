@@ -11,10 +11,11 @@ from qual_learner.core.records import from_plain, to_plain
 from qual_learner.core.rule_model import Landmark, RuleModel
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.core.variables import Schema
+from qual_learner.storage.law_checks import check_laws
 from qual_learner.storage.model_checks import check_references
 from qual_learner.storage.output import replacing
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks only the laws, so it is read by the same code
 MOST_BYTES = 64 * 2**20
 
 _FIXED_KEYS = ("format", "landmarks", "rules", "strata", "tree", "envisionment")
@@ -91,17 +92,18 @@ def model_from_document(document: object) -> Model:
         tree=from_plain(TreeModel, part(_TREE_KEYS)),
     )
     check_references(model)
+    check_laws(model)
     return model
 
 
 def _check_top_level(document: dict[str, Any]) -> None:
     version = document["format"]
     if type(version) not in (int, float) or not version >= 1:
-        raise InputError(f"format: expected {FORMAT}, found {repr(version)[:60]}.")
+        raise InputError(f"format: expected 1 to {FORMAT}, found {repr(version)[:60]}.")
     if version > FORMAT:
         raise InputError(
             f"this model has format {version}, from a newer version of qual_learner; "
-            f"this version reads format {FORMAT}. Upgrade qual_learner."
+            f"this version reads formats 1 to {FORMAT}. Upgrade qual_learner."
         )
     known = [*_FIXED_KEYS, *_RULE_KEYS, *_TREE_KEYS, *_OWN_KEYS]
     for key in document:

@@ -35,7 +35,7 @@ def test_a_model_comes_back_equal_whatever_the_order_of_its_keys(model, path):
 def test_the_fixed_fields_are_at_the_top_level(path):
     document = json.loads(path.read_text())
     assert list(document)[:6] == ["format", "landmarks", "rules", "strata", "tree", "envisionment"]
-    assert document["format"] == 1
+    assert document["format"] == 2
     assert list(document["landmarks"]) == ["u0", "x0", "idle0"]
     assert document["landmarks"]["idle0"] == []
     assert {"low", "high"} <= document["landmarks"]["u0"][0].keys()
@@ -62,8 +62,9 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, path):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["format"], 2, "newer version"),
+        (["format"], 3, "newer version"),
         (["format"], "one", "format: expected 1"),
+        (["doubts"], [{"kind": "constant", "variables": []}], "expected at least one"),
         (["rulez"], [], "Did you mean 'rules'"),
         (["rules", 0, "count"], "many", r"rules\[0\].count: expected a whole number"),
         (["rules", 0, "delay"], float("nan"), r"rules\[0\].delay: expected a finite number"),
