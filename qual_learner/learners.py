@@ -12,11 +12,10 @@ from qual_learner.core.tree_model import TreeModel
 def fit_rules(strategy: str, trace: Trace, previous: RuleModel) -> RuleModel:
     """A learner is imported on first use, so that each node pays only for its own."""
     from qual_learner.rules.learner import learn_rules
-    from qual_learner.rules.settings import BEST, PAPER
+    from qual_learner.rules.paper.learner import learn_paper_rules
 
-    return learn_rules(
-        trace, previous if previous.steps else None, PAPER if strategy == "paper" else BEST
-    )
+    learn = learn_paper_rules if strategy == "paper" else learn_rules
+    return learn(trace, previous if previous.steps else None)
 
 
 def fit_tree(strategy: str, trace: Trace, previous: TreeModel) -> TreeModel:

@@ -14,8 +14,7 @@ from qual_learner.bench.truth import baby as criteria
 from qual_learner.core.robot import Robot
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.learners import Learners
-from qual_learner.rules.learner import learn_rules
-from qual_learner.rules.settings import PAPER
+from qual_learner.rules.paper.learner import learn_paper_rules
 from qual_learner.session import Session
 from qual_learner.sim.world import build_world
 from qual_learner.storage.robot_file import load_robot
@@ -128,7 +127,7 @@ def _paper_model(robot: Robot, seed: int) -> RuleModel:
     """Babbling is blind, and a fit carries only dates from the last, so one fit will do."""
     session = Session(robot, build_world(robot, world_generator(seed)), "paper", seed, Learners())
     session.run(_PAPER_STEPS)
-    return learn_rules(session.trace, settings=PAPER)
+    return learn_paper_rules(session.trace)
 
 
 def _stopping(robot: Robot, options: Options) -> Result:

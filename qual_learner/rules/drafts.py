@@ -1,25 +1,22 @@
 """A rule in the making, with its table of probabilities, and the search for its context."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
 
 from qual_learner.core.arrays import Bools, Ints
 from qual_learner.core.cuts import information
 from qual_learner.core.quantities import UNKNOWN
 from qual_learner.core.rule_model import Revision
 from qual_learner.rules.landmarks import Spaces
+from qual_learner.rules.settings import MOST_CONTEXT
 from qual_learner.rules.trials import Claim, Events, Trials
 
 _MOST_TRIALS = 20_000  # for choosing a context; its table then counts them all
-_CHANCE = 0.002  # of taking up a context variable that doesn't matter
-_AS_GOOD = 0.2  # of the best gain: within this, the variable nearer the motors is preferred
-_SHARE_EXPLAINED = 0.15  # of the entropy that is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +41,11 @@ class Draft:
         steps = self.events.experience.steps
         revision = Revision(steps, change, variable, self.reliability, self.entropy)
         return replace(self, history=(*self.history, revision))
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        """The variables of its cause and its effect."""
+        return self.claim.cause.variable, self.claim.effect.variable
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,7 +77,7 @@ class Draft:
 
     @cached_property
     def supported(self) -> Bools:
-        supported = self.table[1] >= self.events.settings.least_in_cell
+        supported = self.table[1] >= (self.events.settings.least_in_cell if self.context else 1)
         supported[-1] = False
         return supported
 
@@ -113,10 +115,20 @@ class Draft:
         return float(information(*self.table).sum()) / max(len(self.trials), 1)
 
 
-def extend_context(draft: Draft, candidates: Iterable[str]) -> Draft:
-    """Add, one at a time, the variables that best tell success from failure."""
+def extend_context(
+    draft: Draft,
+    candidates: Iterable[str],
+    improves: Callable[[Draft, Draft], bool],
+    leeway: float = 0.0,
+) -> Draft:
+    """Add, one at a time, the variables that best tell success from failure.
+
+    Args:
+        improves: Whether a draft with a finer context is worth having in place of another.
+        leeway: The share of the best gain within which an earlier candidate is preferred.
+    """
     candidates = [name for name in candidates if len(draft.spaces[name]) > 1]
-    while len(draft.context) < draft.events.settings.most_context and draft.entropy > 0:
+    while len(draft.context) < MOST_CONTEXT and draft.entropy > 0:
         sample = replace(draft, trials=draft.trials.sample(_MOST_TRIALS))
         options = (
             replace(sample, context=(*draft.context, name))
@@ -127,20 +139,7 @@ def extend_context(draft: Draft, candidates: Iterable[str]) -> Draft:
         if not worthy:
             break
         least = min(option.entropy for option in worthy)
-        leeway = _AS_GOOD * (sample.entropy - least) * draft.events.settings.every_step
-        best = next(option for option in worthy if option.entropy <= least + leeway)
+        enough = least + leeway * (sample.entropy - least)
+        best = next(option for option in worthy if option.entropy <= enough)
         draft = replace(draft, context=best.context).noting("context", best.context[-1])
     return draft
-
-
-def improves(finer: Draft, draft: Draft) -> bool:
-    """Say whether a finer context explains enough more of the same trials."""
-    gain, settings = draft.entropy - finer.entropy, draft.events.settings
-    if not settings.every_step:
-        return gain > settings.information_gain
-    if gain <= _SHARE_EXPLAINED * draft.entropy:
-        return False
-    before, after = (option.tally(draft.trials.episodes) for option in (draft, finer))
-    g_statistic = 2 * math.log(2) * (information(*before).sum() - information(*after).sum())
-    freedom = np.count_nonzero(after[1] > 1) - np.count_nonzero(before[1] > 1)
-    return bool(chdtrc(min(max(freedom, 1), 4), max(g_statistic, 0)) < _CHANCE)

@@ -8,8 +8,8 @@ import numpy as np
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.rule_model import Condition, Landmark
 from qual_learner.rules.dead_bands import Edge, as_speed, has_plateau, measure_edge, neutral_command
-from qual_learner.rules.drafts import Draft, extend_context
-from qual_learner.rules.gates import add_interlock
+from qual_learner.rules.drafts import Draft
+from qual_learner.rules.gates import add_context, add_interlock
 from qual_learner.rules.landmarks import Kind, Spaces, gather_evidence
 from qual_learner.rules.pruning import is_sound
 from qual_learner.rules.responses import Response
@@ -240,7 +240,7 @@ class Drive:
         if self.leader:  # or this motor would take the credit for what that one does
             draft = replace(draft, context=(*draft.context, self.leader))
             draft = draft.noting("context", self.leader)
-        return extend_context(add_interlock(draft, self._other_sensors(context)), context)
+        return add_context(add_interlock(draft, self._other_sensors(context)), context)
 
     def _other_sensors(self, names: Iterable[str]) -> tuple[str, ...]:
         sensors = {signal.name for signal in self.events.experience.with_role("sensor")}

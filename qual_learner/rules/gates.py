@@ -1,14 +1,17 @@
 """Measuring where a context switches a rule on and off: contacts and interlocks."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtrc
 
-from qual_learner.core.cuts import Cut, best_cut
-from qual_learner.rules.drafts import Draft
+from qual_learner.core.cuts import Cut, best_cut, information
+from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.landmarks import Kind, gather_evidence
 from qual_learner.rules.rows import count_visits
+from qual_learner.rules.settings import MOST_CONTEXT
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.stalls import Range, find_contact
 from qual_learner.rules.trials import Trials
@@ -16,6 +19,23 @@ from qual_learner.rules.trials import Trials
 _MOST_TRIALS = 8_000
 _NEARBY = 0.15  # of a variable's span
 _LEAST_EPISODES = 3  # on each side of an interlock, and near it
+_CHANCE = 0.002  # of taking up a context variable that doesn't matter
+_AS_GOOD = 0.2  # of the best gain: within this, the variable nearer the motors is preferred
+_SHARE_EXPLAINED = 0.15  # of the entropy that is left
+
+
+def add_context(draft: Draft, candidates: Iterable[str]) -> Draft:
+    """Add the variables that explain a share of the failures, by a G-test on whole episodes."""
+    return extend_context(draft, candidates, _is_significant, _AS_GOOD)
+
+
+def _is_significant(finer: Draft, draft: Draft) -> bool:
+    if draft.entropy - finer.entropy <= _SHARE_EXPLAINED * draft.entropy:
+        return False
+    before, after = (option.tally(draft.trials.episodes) for option in (draft, finer))
+    g_statistic = 2 * math.log(2) * (information(*before).sum() - information(*after).sum())
+    freedom = np.count_nonzero(after[1] > 1) - np.count_nonzero(before[1] > 1)
+    return bool(chdtrc(min(max(freedom, 1), 4), max(g_statistic, 0)) < _CHANCE)
 
 
 def add_contacts(draft: Draft) -> Draft:
@@ -53,7 +73,7 @@ def confine(draft: Draft, candidates: Iterable[str]) -> Draft:
     """
     successes = draft.trials.rows[draft.trials.outcomes]
     for name in candidates:
-        space, room = draft.spaces[name], draft.events.settings.most_context - len(draft.context)
+        space, room = draft.spaces[name], MOST_CONTEXT - len(draft.context)
         if room and name not in draft.context and draft.spaces.of_kind(name, "contact"):
             codes = space.encode(draft.events.experience.signals[name].values[successes])
             shares = np.bincount(codes[codes >= 0], minlength=len(space)) / len(codes)
@@ -65,7 +85,7 @@ def confine(draft: Draft, candidates: Iterable[str]) -> Draft:
 def add_interlock(draft: Draft, candidates: Iterable[str]) -> Draft:
     """Find a threshold of another variable, on one side of which the rule fails outright."""
     trials = draft.expected if draft.context else draft.trials
-    if trials.chance > 0.97 or len(draft.context) >= draft.events.settings.most_context:
+    if trials.chance > 0.97 or len(draft.context) >= MOST_CONTEXT:
         return draft
     signals = draft.events.experience.signals
     trials = trials.sample(_MOST_TRIALS)

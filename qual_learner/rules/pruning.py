@@ -1,7 +1,6 @@
-"""Which rules are kept, and the strata that they make."""
+"""Which of the mined rules are kept."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +10,9 @@ from qual_learner.core.arrays import Bools, Ints, spread_evenly
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.correlation import significant_sign
 from qual_learner.rules.drafts import Draft
-from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.rows import stretches
+from qual_learner.rules.settings import LEAST_RELIABILITY
 
-_MOST_ENTROPY = 0.6
 _MOST_ROWS, _BLOCK = 50_000, 500
 _LEAST_UNCONDITIONAL = 0.7  # any two things that swing together agree more often than not
 _LEAST_IN_CONTEXT = 20
@@ -22,15 +20,10 @@ _CHANCE = 1e-5  # of a rule's having coincided with its effect by luck
 
 
 def is_sound(draft: Draft) -> bool:
-    """Say whether a rule is reliable, and deterministic or more than a coincidence."""
-    settings = draft.events.settings
-    if draft.score[1] < settings.least_trials:
-        return False
-    if settings.every_step:
-        reliable = draft.reliability >= settings.least_reliability
-        return reliable and _cause_matters(draft) and _is_no_coincidence(draft)
-    allowed = _MOST_ENTROPY - 0.05 * len(draft.context) * settings.information_gain
-    return draft.entropy < allowed and draft.best_reliability >= settings.least_reliability
+    """Say whether a rule is reliable, and more than a coincidence."""
+    enough = draft.score[1] >= draft.events.settings.least_trials
+    reliable = enough and draft.reliability >= LEAST_RELIABILITY
+    return reliable and _cause_matters(draft) and _is_no_coincidence(draft)
 
 
 def _cause_matters(draft: Draft) -> bool:
@@ -100,40 +93,7 @@ def needs_contact(draft: Draft) -> list[str]:
     return needed
 
 
-def prune(drafts: list[Draft], motors: Iterable[str], spaces: Spaces) -> list[Draft]:
-    """Drop the rules that say nothing that the others don't."""
-    if drafts and drafts[0].events.settings.every_step:
-        return _without_echoes(drafts)
-    kept = _without_shortcuts(drafts)
-    # Pruning may move a variable up, and so leave some of its rules pointing back down.
-    strata = stratify(motors, kept, spaces)
-    upward = [
-        draft
-        for draft in drafts
-        if draft.claim.reversed
-        or strata.get(_pair(draft)[0], len(strata)) <= strata.get(_pair(draft)[1], len(strata))
-    ]
-    return _without_shortcuts(upward)
-
-
-def _without_shortcuts(drafts: list[Draft]) -> list[Draft]:
-    """The paper's transitivity: E1 ⇒ E2 and E2 ⇒ E3 make E1 ⇒ E3 redundant."""
-    at_once = {(d.claim.cause, d.claim.effect) for d in drafts if d.claim.kind == "functional"}
-    kept = [
-        draft
-        for draft in sorted(drafts, key=lambda draft: draft.score[0])
-        if draft.claim.kind == "functional"
-        or (draft.claim.cause, draft.claim.effect) not in at_once
-    ]
-    for draft in list(kept):
-        links = {(d.claim.cause, d.claim.effect) for d in kept if d is not draft}
-        cause, effect = draft.claim.cause, draft.claim.effect
-        if any(first == cause and (middle, effect) in links for first, middle in links):
-            kept.remove(draft)
-    return [draft for draft in drafts if draft in kept]
-
-
-def _without_echoes(drafts: list[Draft]) -> list[Draft]:
+def without_echoes(drafts: list[Draft]) -> list[Draft]:
     """Keep a sensor's rule only if it holds in the steps that no better rule explains."""
     by_effect: dict[Condition, list[Draft]] = defaultdict(list)
     for draft in drafts:
@@ -146,7 +106,7 @@ def _without_echoes(drafts: list[Draft]) -> list[Draft]:
             rest = replace(draft, trials=draft.trials[~explained[draft.trials.rows]])
             fresh = draft.expected[~explained[draft.expected.rows]]
             news = np.count_nonzero(fresh.outcomes) >= 0.1 * draft.score[0]
-            if news and fresh.chance >= draft.events.settings.least_reliability and is_sound(rest):
+            if news and fresh.chance >= LEAST_RELIABILITY and is_sound(rest):
                 explained[draft.expected.rows] = True
                 signal = draft.events.signal(draft.claim.cause)
                 if signal.noise and not draft.context:  # its faint steps were no trials
@@ -155,41 +115,11 @@ def _without_echoes(drafts: list[Draft]) -> list[Draft]:
                 dropped.append(draft)
     kept = [draft for draft in drafts if draft not in dropped]
     # That one thing rests while another does is news only if the one also moves the other.
-    moved = {_pair(draft) for draft in kept if draft.claim.effect.direction}
-    return [draft for draft in kept if _pair(draft) in moved]
+    moved = {draft.pair for draft in kept if draft.claim.effect.direction}
+    return [draft for draft in kept if draft.pair in moved]
 
 
 def _merit(draft: Draft) -> float:
     """How much a rule explains. One whose cause is its own context is the simpler account."""
     simple = draft.claim.cause.variable in draft.context
     return draft.score[0] * draft.reliability**4 * (1.5 if simple else 1.0)
-
-
-def _pair(draft: Draft) -> tuple[str, str]:
-    return draft.claim.cause.variable, draft.claim.effect.variable
-
-
-def stratify(motors: Iterable[str], drafts: list[Draft], spaces: Spaces) -> dict[str, int]:
-    """Put each variable one stratum above the lowest that explains it.
-
-    Variables that describe one contact share a stratum, and what the contact moves comes after.
-    """
-    strata = dict.fromkeys(motors, 0)
-    while True:
-        depths: dict[str, int] = {}
-        for draft in drafts:
-            cause, effect = _pair(draft)[:: -1 if draft.claim.reversed else 1]
-            if cause not in strata or effect in strata:
-                continue
-            depth = strata[cause] + 1
-            if draft.events.settings.every_step and draft.claim.kind == "functional":
-                touched = needs_contact(draft)
-                if not draft.claim.effect.direction or not set(touched) <= strata.keys():
-                    continue
-                depth -= bool(spaces.of_kind(cause, "contact"))
-                depth = max([depth, *(strata[name] + 1 for name in touched)])
-            depths[effect] = min(depth, depths.get(effect, depth))
-        if not depths:
-            return strata
-        lowest = min(depths.values())
-        strata |= {name: depth for name, depth in depths.items() if depth == lowest}

@@ -56,3 +56,8 @@ def moving_mean(values: Floats, width: int) -> Floats:
 def count_visits(rows: Ints, away: Bools) -> int:
     """Count the separate occasions among `rows`: those with a row that is `away` between them."""
     return len(np.unique(np.cumsum(away)[rows]))
+
+
+def number_occasions(away: Bools, runs: Ints) -> Ints:
+    """Give rows one number if neither a break nor a row that is `away` lies between them."""
+    return np.asarray(np.cumsum(away) + runs)

@@ -16,8 +16,8 @@ from qual_learner.core.arrays import Bools, Floats, Ints, spread_evenly
 from qual_learner.core.quantities import UNKNOWN, QuantitySpace
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import delayed, onsets, sustained
-from qual_learner.rules.settings import RuleSettings
+from qual_learner.rules.rows import delayed, number_occasions, onsets, sustained
+from qual_learner.rules.settings import HORIZON, RuleSettings
 from qual_learner.rules.signals import Experience, Signal
 
 _BLOCK = 200
@@ -44,14 +44,21 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
+    """The steps in which a rule was put to the test.
+
+    Attributes:
+        occasions: A number that is shared by the trials between which the cause never lapsed.
+    """
+
     rows: Ints
     outcomes: Bools
+    occasions: Ints
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: Bools | Ints) -> "Trials":
-        return Trials(self.rows[chosen], self.outcomes[chosen])
+        return Trials(self.rows[chosen], self.outcomes[chosen], self.occasions[chosen])
 
     def sample(self, most: int) -> "Trials":
         """At most this many trials, in blocks from all over the trace."""
@@ -71,7 +78,10 @@ class Trials:
 
 
 class Events:
-    """Finds causes and effects in one body of experience, remembering what it has found."""
+    """Finds causes and effects in one body of experience, remembering what it has found.
+
+    Each step in which a cause holds is a trial, but reaching a place counts only as it happens.
+    """
 
     def __init__(self, experience: Experience, settings: RuleSettings) -> None:
         self.experience = experience
@@ -79,7 +89,7 @@ class Events:
         self.speeds: dict[str, Signal] = {}  # the sensors that turned out to give a speed
         self.verdicts: dict[object, bool] = {}  # whether a claim beat luck, by its trials
         self._codes: dict[object, NDArray[np.int16]] = {}
-        self._causes: dict[object, Ints] = {}
+        self._causes: dict[object, tuple[Ints, Ints]] = {}
         self._effects: dict[object, tuple[Bools, Bools]] = {}
 
     def signal(self, condition: Condition) -> Signal:
@@ -103,9 +113,8 @@ class Events:
 
     def trials(self, claim: Claim, spaces: Spaces) -> Trials:
         follows, known = self.effect(claim)
-        rows = self._cause_rows(claim, spaces)
-        rows = rows[known[rows]]
-        return Trials(rows, follows[rows])
+        rows, occasions = self._cause_rows(claim, spaces)
+        return Trials(rows, follows[rows], occasions)[known[rows]]
 
     def effect(self, claim: Claim) -> tuple[Bools, Bools]:
         """Say for each step whether the effect follows it, and whether that is known."""
@@ -113,16 +122,18 @@ class Events:
         key = claim.effect, claim.kind, awaited
         if key not in self._effects:
             signal, runs = self.signal(claim.effect), self.experience.runs
-            follows, known = signal.direction == claim.effect.direction, signal.direction != UNKNOWN
-            if not self.settings.every_step:
-                follows = onsets(follows, known, runs)
-                known = sustained(known, 1, 0, runs)
+            follows, known = self._happens(claim.effect)
             if awaited and claim.kind == "causal":
-                horizon = self.settings.horizon + signal.window - 2
+                horizon = HORIZON + signal.window - 2
                 known = sustained(known, 0, horizon, runs)
                 follows = ~sustained(~follows, 0, horizon, runs)
             self._effects[key] = follows, known
         return self._effects[key]
+
+    def tally(self, claim: Claim) -> tuple[int, int]:
+        """Count the steps that the effect follows, and all those in which that is known."""
+        follows, known = self.effect(claim)
+        return int(np.count_nonzero(follows & known)), int(np.count_nonzero(known))
 
     def delay(self, claim: Claim, trials: Trials) -> float:
         """The usual time from the cause to the reading that shows the effect."""
@@ -137,12 +148,17 @@ class Events:
             steps = int(np.median(waits)) + commanded if len(rows) else 0
         return (steps + claim.fraction) * self.experience.step_time
 
-    def _is_event(self, claim: Claim) -> bool:
-        """Say whether the cause counts only as it becomes true. Reaching a place always does."""
-        sensed = self.signal(claim.cause).variable.role == "sensor"
-        return not self.settings.every_step or (sensed and claim.cause.direction is None)
+    def _happens(self, effect: Condition) -> tuple[Bools, Bools]:
+        """Say for each step whether the effect shows in it, and whether that is known."""
+        direction = self.signal(effect).direction
+        return direction == effect.direction, direction != UNKNOWN
 
-    def _cause_rows(self, claim: Claim, spaces: Spaces) -> Ints:
+    def _is_event(self, claim: Claim) -> bool:
+        """Say whether the cause counts only as it becomes true."""
+        sensed = self.signal(claim.cause).variable.role == "sensor"
+        return sensed and claim.cause.direction is None
+
+    def _cause_rows(self, claim: Claim, spaces: Spaces) -> tuple[Ints, Ints]:
         cause, runs, event = claim.cause, self.experience.runs, self._is_event(claim)
         window = 0 if event else self.signal(claim.effect).window
         space = spaces[cause.variable]
@@ -158,6 +174,7 @@ class Events:
             holds, known = space.holds(cause, magnitudes), ~np.isnan(magnitudes)
         else:
             holds, known = signal.direction == cause.direction, signal.direction != UNKNOWN
+        occasions = number_occasions(known & ~holds, runs)
         if event:
             holds = onsets(holds, known, runs)
         elif cause.direction is None:
@@ -166,7 +183,8 @@ class Events:
             holds = held if np.count_nonzero(held) >= np.count_nonzero(holds) / 8 else holds
         elif cause.direction and signal.noise:  # barely moving says little about the effect
             holds &= np.abs(signal.rate) > 2 * signal.floor
-        self._causes[key] = np.flatnonzero(delayed(holds, claim.lag, runs, False))
+        rows = np.flatnonzero(delayed(holds, claim.lag, runs, False))
+        self._causes[key] = rows, occasions[rows - claim.lag]
         return self._causes[key]
 
 

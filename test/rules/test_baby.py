@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from qual_learner.bench.truth import baby as criteria
 from qual_learner.rules.learner import learn_rules
+from qual_learner.rules.paper.learner import learn_paper_rules
 from qual_learner.rules.predict import predict_directions
-from qual_learner.rules.settings import BEST, PAPER
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def model(babble):
 
 @pytest.fixture(scope="module")
 def paper_model(babble):
-    return learn_rules(babble(405_000), settings=PAPER)
+    return learn_paper_rules(babble(405_000))
 
 
 def rule_moving(model, sensor, direction):
@@ -143,12 +143,12 @@ def test_units_change_nothing_but_the_numbers(babble, name, scale, shift, noise)
     start=st.integers(0, 20_000),
     rows=st.integers(0, 400),
     gaps=st.sampled_from([0.0, 0.3, 1.0]),
-    method=st.sampled_from([BEST, PAPER]),
+    method=st.sampled_from([learn_rules, learn_paper_rules]),
 )
 def test_any_scrap_of_a_trace_gives_a_whole_model(babble, start, rows, gaps, method):
     trace = babble(30_000)[start : start + rows]
     lost = np.random.default_rng(start).random(trace.values.shape) < gaps
-    model = learn_rules(replace(trace, values=np.where(lost, np.nan, trace.values)), None, method)
+    model = method(replace(trace, values=np.where(lost, np.nan, trace.values)))
     assert model.steps == rows
     assert model.strata[0] == ("u_x", "u_y")
     named = {i for rule in model.rules for i in (rule.cause.at, rule.cause.above, rule.cause.below)}

@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qual_learner.rules.rows import moving_mean, sustained
-from qual_learner.rules.settings import PAPER
 from qual_learner.rules.signals import read_experience
 
 
@@ -31,5 +30,5 @@ def test_a_moving_mean_is_unknown_only_near_a_gap():
 
 def test_the_papers_filter_drops_motion_of_under_three_steps(log):
     position = np.cumsum([0, 1, 1, 0, -1, -1, -1, 1, 0])
-    experience = read_experience(log({"u": np.zeros(9)}, {"x": position}), False, PAPER.persistence)
+    experience = read_experience(log({"u": np.zeros(9)}, {"x": position}), False, persistence=3)
     assert experience.signals["x"].direction[:-1].tolist() == [0, 0, 0, -1, -1, -1, 0, 0]

@@ -1,4 +1,4 @@
-"""The paper's landmarks: cuts that make a rule more reliable, or more deterministic."""
+"""The paper's landmarks and contexts: those that make a rule more deterministic."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,16 +7,32 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats, spread_evenly
 from qual_learner.core.cuts import Cut, best_cut
-from qual_learner.rules.drafts import Draft, improves
+from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.landmarks import Kind, gather_evidence
+from qual_learner.rules.settings import MOST_CONTEXT
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.trials import odds_ratio
 
+INFORMATION_GAIN = 0.15  # the paper's θig, in bits: what a context variable must add
 _RESOLUTION = 0.06  # of a variable's span: nearer cuts are one landmark
 _MOST_TRIALS = 3_000
 
 
-def refine_cause(draft: Draft) -> Draft:
+def refine(draft: Draft, sensors: list[str]) -> Draft:
+    """Narrow the cause, then add context variables and landmarks while they lower the entropy."""
+    draft = _refine_cause(draft)
+    while True:
+        finer = _refine_context(extend_context(draft, sensors, _gains_enough), sensors)
+        if finer is draft:
+            return draft
+        draft = finer
+
+
+def _gains_enough(finer: Draft, draft: Draft) -> bool:
+    return draft.entropy - finer.entropy > INFORMATION_GAIN
+
+
+def _refine_cause(draft: Draft) -> Draft:
     """Narrow the cause's interval to the side of a new landmark on which the rule does better."""
     cause, events = draft.claim.cause, draft.events
     signal = events.signal(cause)
@@ -40,10 +56,10 @@ def refine_cause(draft: Draft) -> Draft:
     return finer.noting("landmark", cause.variable)
 
 
-def refine_context(draft: Draft, candidates: Iterable[str]) -> Draft:
+def _refine_context(draft: Draft, candidates: Iterable[str]) -> Draft:
     """Add the landmark that most lowers the entropy, with its variable, if it does so enough."""
-    room = len(draft.context) < draft.events.settings.most_context
-    if draft.entropy <= draft.events.settings.information_gain:
+    room = len(draft.context) < MOST_CONTEXT
+    if draft.entropy <= INFORMATION_GAIN:
         return draft
     signals = draft.events.experience.signals
     options = [
@@ -51,7 +67,7 @@ def refine_context(draft: Draft, candidates: Iterable[str]) -> Draft:
         for name in (candidates if room else draft.context)
         if signals[name].continuous
         for option in _cut_context(draft, signals[name])
-        if improves(option, draft)
+        if _gains_enough(option, draft)
     ]
     if not options:
         return draft

@@ -1,0 +1,1 @@
+"""Mugan & Kuipers' miner as published, which `--strategy paper` runs."""
