@@ -28,11 +28,12 @@ _LEVEL = {1: "is positive", -1: "is negative", 0: "is at rest"}
 _OFFSET_LEVEL = {1: "is above its resting value", -1: "is below its resting value", 0: "is at rest"}
 _SIGNS = {"+": "rise", "-": "fall", "0": "stay"}
 _MOST_STILL_LISTED = 2
+_LOOSE_RELIABILITY = 0.2  # an interval that reaches this far below it is said aloud
 # For each kind of doubt, its reason and the experiment that would settle it.
 _DOUBTS: dict[DoubtKind, tuple[str, str]] = {
     "constant": ("{all} never varied, so the effect is unknown", "step {each} up and down"),
     "no_effect": (
-        "no effect of {any} was seen, but the data is too thin to rule one out",
+        "no effect of {any} was seen, but none is ruled out",
         "step {each} alone, further and more often",
     ),
     "inseparable": (
@@ -148,7 +149,16 @@ class Wording:
         return first, last
 
     def duration(self, delay: float) -> str:
-        return f"{float(f'{delay:.3g}'):g} {self.time_unit}".rstrip()
+        return self.timespan(f"{float(f'{delay:.3g}'):g}")
+
+    def timespan(self, number: str) -> str:
+        """Add the unit of time: "0.5 s", "1 row", "3 rows"."""
+        return f"{number} {self.tick if number == '1' else self.time_unit}".rstrip()
+
+    @property
+    def tick(self) -> str:
+        """The unit of time, in the singular."""
+        return {"rows": "row", "time units": "time unit"}.get(self.time_unit, self.time_unit)
 
     def condition(self, condition: Condition) -> str:
         """A state of affairs: "u_x is above 300 N", "h_x is rising"."""
@@ -177,9 +187,15 @@ class Wording:
         return ", ".join(filter(None, (claim, self.context(rule))))
 
     def support(self, rule: Rule) -> str:
-        """ "99% of 412 times, after 0.05 s"."""
+        """ "99% of 412 occasions, after 0.05 s". A share of few also gives its lower bound."""
         timing = f"after {self.duration(rule.delay)}" if rule.delay else "at once"
-        return f"{percent(rule.reliability)} of {counted(rule.count, 'time')}, {timing}"
+        is_loose = self.rules.laws and rule.reliability - rule.interval[0] > _LOOSE_RELIABILITY
+        bound = f" (perhaps only {percent(rule.interval[0])})" if is_loose else ""
+        return f"{percent(rule.reliability)} of {self.trials(rule.count)}{bound}, {timing}"
+
+    def trials(self, count: int) -> str:
+        """Models without laws, such as the paper's, may count one occasion many times."""
+        return counted(count, "occasion" if self.rules.laws else "time")
 
     def sentence(self, rule: Rule) -> str:
         return f"{self.rule(rule)}: {self.support(rule)}."

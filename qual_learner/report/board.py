@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from textwrap import wrap
 
 from qual_learner.core.model import Model
 from qual_learner.report.activity import Activity
 from qual_learner.report.diagram import FONT_SIZE, Box, Diagram, Point
-from qual_learner.report.findings import findings, fit, headline
+from qual_learner.report.findings import findings, headline
 from qual_learner.report.palette import GREY, INK, box_colours
+from qual_learner.report.sections import fit
 from qual_learner.report.shapes import (
     PAGE,
     SIDE,
@@ -88,7 +88,7 @@ class Board:
         lines = [headline(self._model), ""]
         for section in sections:
             for finding in section.findings:
-                lines += wrap(str(finding), _FINDING_COLUMNS)
+                lines += (line[2:] for line in finding.lines(_FINDING_COLUMNS))
         return {
             "tree": list(self._tree.shapes("Qualitative tree")),
             "envisionment": list(self._states.shapes("Envisionment")),

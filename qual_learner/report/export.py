@@ -25,6 +25,9 @@ _MATHS = {
     "∅": r"\emptyset",
     "×": r"\times",
     "′": "'",
+    "±": r"\pm",
+    "²": "^2",
+    "³": "^3",
     "°": r"^\circ",
     "\\": r"\backslash",
     "<": "<",
@@ -130,6 +133,8 @@ def _tables(model: Model) -> dict[str, Table]:
         histories += [(name, *row) for row in tables.history_table(rule).rows]
     return {
         "variables": tables.variable_table(model),
+        "laws": tables.law_table(model),
+        "estimates": tables.estimate_table(model),
         "landmarks": tables.landmark_table(model),
         "rules": tables.rule_table(model, in_words=False),
         "sentences": tables.rule_table(model),

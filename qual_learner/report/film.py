@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from operator import attrgetter
+from dataclasses import replace
 from pathlib import Path
-from textwrap import fill, shorten
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.report.activity import Activity
 from qual_learner.report.figures import house_style
-from qual_learner.report.findings import findings, fit
+from qual_learner.report.findings import findings
 from qual_learner.report.palette import BLUE, FAINT, GREY, INK
+from qual_learner.report.sections import Section, fit
 from qual_learner.report.shapes import SIDE, Area, Frame, Layers, Line
 from qual_learner.report.stage import stage
 
@@ -86,15 +87,19 @@ def _draw_layers(axes: Axes, layers: Layers, frame: Frame) -> None:
 
 
 def _write_findings(page: Axes, model: Model) -> None:
-    sections = fit(findings(model), _ROWS, _COLUMNS, attrgetter("claim"))
+    claims = [
+        Section(section.title, tuple(replace(each, support="") for each in section.findings))
+        for section in findings(model)
+    ]
+    sections = fit(claims, _ROWS, _COLUMNS)
     y = 36.0
     for section in sections:
         y += 1.5 * _ROW
         page.text(_TEXT_LEFT, y, section.title, size=12, weight="bold", color=BLUE)
         for finding in section.findings:
-            for line in fill(finding.claim, _COLUMNS, subsequent_indent="    ").splitlines():
+            for line in finding.lines(_COLUMNS):
                 y += _ROW
-                page.text(_TEXT_LEFT, y, line, size=12, color=INK)
+                page.text(_TEXT_LEFT, y, line[2:], size=12, color=INK)
     if not sections:
         names = "Nothing. It has been told only the names of its variables."
         page.text(_TEXT_LEFT, y + 1.5 * _ROW, names, size=12)

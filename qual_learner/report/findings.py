@@ -2,14 +2,20 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import compress
 
 from qual_learner.core.model import Model
-from qual_learner.core.rule_model import Doubt, DoubtKind, Rule
-from qual_learner.core.tree_model import Tree
+from qual_learner.core.rule_model import Doubt, DoubtKind, Rule, RuleModel
+from qual_learner.core.tree_model import Tree, TreeNode
 from qual_learner.core.wording import Wording, abridged, counted, listing
+from qual_learner.report.law_findings import (
+    departures,
+    exclusions,
+    inputs,
+    is_said_by_law,
+    law_findings,
+)
 from qual_learner.report.notation import (
     landmark_range,
     leaves,
@@ -18,6 +24,7 @@ from qual_learner.report.notation import (
     stratum_of,
     words_for,
 )
+from qual_learner.report.sections import Finding, Section, fit
 
 SCREEN_ROWS, SCREEN_COLUMNS = 32, 100
 _MOST_NAMES = 3
@@ -28,32 +35,12 @@ _IMPURE = 0.8
 _SHARED_NAMES = {"constant": 0, "no_effect": 0, "unexplained": 0, "inseparable": None}
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A claim and the figures behind it. Where room is short, the lowest `turn` goes first.
-
-    One whose turn is infinite is not worth a place in a short list.
-    """
-
-    claim: str
-    support: str = ""
-    turn: float = 0.0
-
-    def __str__(self) -> str:
-        return f"{self.claim}: {self.support}." if self.support else f"{self.claim}."
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    findings: tuple[Finding, ...]
-
-
 def headline(model: Model) -> str:
     steps = max(model.rules.steps, model.tree.steps)
     landmarks = sum(landmark.is_learned for landmark in model.rules.landmarks)
     leaf_count = len(leaves(model.tree.tree))
     parts = (
+        model.rules.laws and counted(len(model.rules.laws), "law"),
         landmarks and counted(landmarks, "landmark"),
         model.rules.rules and counted(len(model.rules.rules), "rule"),
         leaf_count > 1 and f"a tree of {leaf_count} leaves",
@@ -66,13 +53,17 @@ def headline(model: Model) -> str:
 
 
 def findings(model: Model) -> list[Section]:
-    """Every finding. A robot with a few fixed actions is best told by its tree, so that leads."""
+    """What was found, ruled out and left open. Nothing that a law says is said again.
+
+    A robot with a few fixed actions is better told by its tree than by its rules.
+    """
     words = words_for(model)
-    rules = Section("What moves what", tuple(_rules(model)))
+    rules = Section(f"What {'else ' * bool(model.rules.laws)}moves what", tuple(_rules(model)))
     edges = limits(words)
     tree = Section("What the tree predicts", tuple(_leaves(words, model)))
     doubts = Section("What the data can't settle", tuple(_doubts(model, _MOST_NAMES)))
-    order = (tree, rules, edges, doubts) if model.schema.actions else (rules, edges, tree, doubts)
+    found = (tree, rules, edges) if model.schema.actions else (rules, edges, tree)
+    order = (*laws(words), *found, ruled_out(words, _MOST_NAMES), doubts)
     return [section for section in order if section.findings]
 
 
@@ -86,6 +77,17 @@ def main_findings(model: Model) -> tuple[list[Section], int]:
     kept = fit(everything, SCREEN_ROWS - 3, SCREEN_COLUMNS)
     total, shown = (sum(len(part.findings) for part in parts) for parts in (everything, kept))
     return kept, total - shown
+
+
+def laws(words: Wording) -> tuple[Section, Section]:
+    return (
+        Section("Laws of motion", tuple(law_findings(words))),
+        Section("Changes, and stretches that no law explains", tuple(departures(words))),
+    )
+
+
+def ruled_out(words: Wording, most_names: int | None = None) -> Section:
+    return Section("Ruled out", tuple(exclusions(words, most_names)))
 
 
 def limits(words: Wording) -> Section:
@@ -104,32 +106,19 @@ def open_questions(model: Model) -> list[Section]:
     return [section for section in sections if section.findings]
 
 
-def fit(
-    sections: list[Section], rows: int, columns: int, text: Callable[[Finding], str] = str
-) -> list[Section]:
-    """Keep as many findings as fit, taking them by turn and leaving them in their order."""
-    kept: list[set[int]] = [set() for _ in sections]
-    queue = sorted(
-        (finding.turn, which, place)
-        for which, section in enumerate(sections)
-        for place, finding in enumerate(section.findings)
-    )
-    for turn, which, place in queue:
-        length = len(text(sections[which].findings[place])) + 2
-        needed = math.ceil(length / columns) + (0 if kept[which] else 2)
-        if needed <= rows and turn < math.inf:
-            rows -= needed
-            kept[which].add(place)
-    return [
-        Section(section.title, tuple(section.findings[place] for place in sorted(places)))
-        for section, places in zip(sections, kept, strict=True)
-        if places
-    ]
+def _lawful(model: RuleModel) -> set[str]:
+    """The sensors that have laws, and the variables that those use."""
+    sensors = {law.sensor for law in model.laws}
+    return sensors.union(*(inputs(model, sensor) for sensor in sensors))
+
+
+def _other_rules(model: RuleModel) -> list[Rule]:
+    return [rule for rule in model.rules if not is_said_by_law(model, rule)]
 
 
 def _motor_rules(words: Wording) -> list[Rule]:
-    """The rules by which a motor sets something moving, the surest first."""
-    motors = words.schema.motor_names
+    """The rules by which a motor that is in no law sets something moving, the surest first."""
+    motors = set(words.schema.motor_names) - _lawful(words.rules)
     moving = (rule for rule in words.rules.rules if rule.effect.direction)
     return sorted((rule for rule in moving if rule.cause.variable in motors), key=_weakness)
 
@@ -148,7 +137,7 @@ def _rules(model: Model) -> Iterator[Finding]:
     def order(rule: Rule) -> tuple[bool, bool, tuple[float, float]]:
         return rule.effect.direction == 0, rule.cause.variable not in motors, _weakness(rule)
 
-    for rule in sorted(words.rules.rules, key=order):
+    for rule in sorted(_other_rules(model.rules), key=order):
         stops, indirect, _ = order(rule)
         effect = rule.effect.variable, rule.effect.direction
         turn = 0.25 * causes[rule.cause.variable] + 4 * effects[effect] + indirect + 6 * stops
@@ -205,8 +194,10 @@ def _stops(words: Wording) -> Iterator[Finding]:
     told = 0
     for name in words.schema.names:
         places: dict[str, list[str]] = defaultdict(list)
+        law = words.rules.law_of(name)
         for landmark in words.rules.landmarks_of(name):
-            places[landmark.kind].append(words.quantity(name, landmark.value))
+            if not (law and law.get(landmark.kind)):
+                places[landmark.kind].append(words.quantity(name, landmark.value))
         if ends := places["lower_stop"] + places["upper_stop"]:
             side = "a lower" if places["lower_stop"] else "an upper"
             stops = "end stops" if len(ends) > 1 else f"{side} end stop"
@@ -217,14 +208,14 @@ def _stops(words: Wording) -> Iterator[Finding]:
 
 
 def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
-    tree = model.tree.tree
+    tree, lawful = model.tree.tree, {law.sensor for law in model.rules.laws}
     claims = [
         (leaf, extents)
         for leaf, extents in leaves(tree)
-        if extents and set(leaf.behaviour.directions) & {"+", "-"}
+        if extents and (model.schema.actions or _moved(tree, leaf) - lawful) and _moved(tree, leaf)
         if leaf.count and leaf.purity > 0.5
     ]
-    leads = bool(model.schema.actions or not model.rules.rules)
+    leads = bool(model.schema.actions or not (model.rules.rules or lawful))
     # Of a speed, the tree tells only how it changed in this recording; the rules say more.
     of_speeds = not model.rules.speed_sensors.isdisjoint(tree.sensors)
     if not model.schema.actions:
@@ -238,9 +229,13 @@ def _leaves(words: Wording, model: Model) -> Iterator[Finding]:
         yield Finding(claim, support, place / 16 if leads else aside)
 
 
+def _moved(tree: Tree, leaf: TreeNode) -> set[str]:
+    return set(compress(tree.sensors, (sign in "+-" for sign in leaf.behaviour.directions)))
+
+
 def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:
-    """Like doubts are joined, each with its experiment. Those that the tree settles go."""
-    words, settled = words_for(model), _explained_by(model.tree.tree)
+    """Like doubts are joined, each with its experiment. Those that a law or the tree settles go."""
+    words, settled = words_for(model), _explained_by(model.tree.tree) | _lawful(model.rules)
     alike: dict[tuple[DoubtKind, tuple[str, ...]], list[str]] = defaultdict(list)
     for doubt in model.rules.doubts:
         if doubt.kind in ("no_effect", "unexplained") and settled.issuperset(doubt.variables):
@@ -273,9 +268,9 @@ def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:
             yield Finding(
                 words.landmark(landmark), f"anywhere in {landmark_range(words, landmark)}"
             )
-    for rule in model.rules.rules:
+    for rule in _other_rules(model.rules):
         if rule.count < _FEW_TRIALS:
-            yield Finding(words.rule(rule), f"seen only {counted(rule.count, 'time')}")
+            yield Finding(words.rule(rule), f"only {words.trials(rule.count)}")
     for leaf, extents in leaves(model.tree.tree):
         if extents and (leaf.count < _FEW_TRIALS or leaf.purity < _IMPURE):
             support = share_of(leaf, counted(leaf.count, "step"))

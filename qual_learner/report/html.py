@@ -11,7 +11,7 @@ from qual_learner.core.model import Model
 from qual_learner.core.wording import percent
 from qual_learner.report import figures, notation, tables
 from qual_learner.report.diagram import Diagram
-from qual_learner.report.findings import headline, main_findings, open_questions
+from qual_learner.report.findings import headline, laws, main_findings, open_questions, ruled_out
 from qual_learner.report.strata_layout import STRATA_LEGEND, strata_diagram
 from qual_learner.report.tree_layout import envisionment_diagram, tree_diagram
 
@@ -57,6 +57,8 @@ def render_report(model: Model) -> str:
         subject=source.robot or ", ".join(Path(name).name for name in source.recordings[:3]),
         headline=headline(model),
         findings=main_findings(model)[0],
+        laws=laws(words),
+        ruled_out=ruled_out(words),
         open_questions=open_questions(model),
         evidence=evidence,
         curves=curves,

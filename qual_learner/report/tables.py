@@ -7,6 +7,9 @@ from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Rule
 from qual_learner.core.wording import Wording, percent
 from qual_learner.report import notation
+from qual_learner.report.law_findings import claim, distance
+from qual_learner.report.law_numbers import Numbers, part
+from qual_learner.report.law_wording import source_of
 from qual_learner.report.notation import words_for
 
 CONTEXT_COLUMNS = ("Context", "Held", "Trials", "Probability")
@@ -67,6 +70,45 @@ def variable_table(model: Model) -> Table:
         shown_noise = Number(noise, f"{noise:.2g}") if seen else ""
         rows.append((name, variable.role, words.unit(name), span, shown_noise, f"({marks})"))
     return Table(("Variable", "Role", "Unit", "Range", "Noise", "Landmarks"), rows)
+
+
+def law_table(model: Model) -> Table:
+    """Each law's sentence, and its error on held-out rows beside that of assuming no motion."""
+    words = words_for(model)
+
+    def size(sensor: str, value: float) -> Number:
+        return Number(value * words.scale(sensor), distance(words, sensor, value))
+
+    return Table(
+        ("Sensor", "Law", "Held-out error", "Motion", "Horizon", "Trials"),
+        [
+            (
+                law.sensor,
+                claim(words, law),
+                size(law.sensor, law.error),
+                size(law.sensor, law.motion),
+                Number(law.horizon, words.duration(law.horizon)),
+                _whole(law.trials),
+            )
+            for law in model.rules.laws
+        ],
+    )
+
+
+def estimate_table(model: Model) -> Table:
+    """Every estimate of every law, with the range that holds the truth 95% of the time."""
+    words = words_for(model)
+    rows: list[tuple[Cell, ...]] = []
+    for law in (*model.rules.laws, *model.rules.former_laws):
+        sensor = law.sensor + " (formerly)" * (law in model.rules.former_laws)
+        owners = [(term, Numbers(words, law, term)) for term in law.terms]
+        for owner, numbers in (*owners, (law, Numbers(words, law))):
+            source = " × ".join(filter(None, (source_of(numbers.term), numbers.term.factor)))
+            for estimate in owner.estimates:
+                text, *rest = numbers.cells(estimate)
+                value = Number(estimate.value * numbers.scale(estimate.name), text)
+                rows.append((sensor, source, part(estimate.name)[0], value, *rest))
+    return Table(("Sensor", "From", "Part", "Value", "95% range", "Unit"), rows)
 
 
 def landmark_table(model: Model) -> Table:

@@ -9,16 +9,25 @@ from qual_learner.core.model import Model
 from qual_learner.core.tree_model import Tree
 from qual_learner.core.wording import Wording, counted
 from qual_learner.report import notation, tables
-from qual_learner.report.findings import Section, headline, limits, main_findings, open_questions
+from qual_learner.report.findings import (
+    SCREEN_COLUMNS,
+    headline,
+    laws,
+    limits,
+    main_findings,
+    open_questions,
+    ruled_out,
+)
+from qual_learner.report.sections import Section
 
 # A name from a recording must not be able to steer the terminal.
 _CONTROL_CODES = {code: "�" for code in (*range(32), *range(127, 160)) if code != ord("\n")}
 
 
-def summarise(model: Model) -> str:
-    """The main findings, on one screen, with the strongest first."""
+def summarise(model: Model, columns: int = SCREEN_COLUMNS) -> str:
+    """The main findings, on one screen, with the strongest first. Lines wrap at `columns`."""
     sections, left_out = main_findings(model)
-    blocks = [headline(model), *map(_section, sections)]
+    blocks = [headline(model), *(_section(section, columns) for section in sections)]
     if left_out:
         blocks.append(f"And {counted(left_out, 'more finding')}.")
     return _joined(blocks)
@@ -39,8 +48,11 @@ def describe(model: Model, contexts: bool = False) -> str:
     return _joined(
         [
             headline(model),
+            *map(_section, laws(words)),
+            _titled("The laws' estimates", _table(tables.estimate_table(model))),
             _section(limits(words)),
             *(_titled(title, body) for title, body in parts.items()),
+            _section(ruled_out(words)),
             *map(_section, open_questions(model)),
             _titled("Settings", settings),
         ]
@@ -55,8 +67,9 @@ def _titled(title: str, body: str) -> str:
     return f"{title}\n{indent(body, '  ')}" if body else ""
 
 
-def _section(section: Section) -> str:
-    return _titled(section.title, "\n".join(map(str, section.findings)))
+def _section(section: Section, columns: int = SCREEN_COLUMNS) -> str:
+    lines = [line for finding in section.findings for line in finding.lines(columns)]
+    return "\n".join([section.title, *lines]) if lines else ""
 
 
 def _table(table: tables.Table) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from qual_learner.core.law import Estimate, Exclusion, Law, Stretch, Term
 from qual_learner.core.model import Model, Progress, Provenance
 from qual_learner.core.rule_model import (
     Condition,
@@ -180,16 +181,53 @@ def large():
     return replace(baby(), schema=_schema(motors, sensors), rules=rules, tree=tree)
 
 
+def _estimates(**values):
+    return tuple(
+        Estimate(name, value, value - abs(value) / 200, value + abs(value) / 200)
+        for name, value in values.items()
+    )
+
+
+def _law(motor, sensor, band=300, **others):
+    term = Term(_estimates(delay=0.05, gain=0.01, band_low=-band, band_high=band), motor)
+    own = _estimates(time_constant=0.2, lower_stop=-2, upper_stop=2)
+    return Law(
+        own, sensor, "rate", (term,), error=0.012, motion=0.9, horizon=1, trials=40, **others
+    )
+
+
+def lawful(model=None):
+    """Both axes have laws. The first changed half-way, and the second was once blocked."""
+    model = model or baby()
+    (first, second), (x, y, *_) = model.schema.motor_names, model.schema.sensor_names
+    rules = replace(
+        model.rules,
+        laws=(
+            _law(first, x, valid=Stretch(2000, 3999, 100, 199.95)),
+            _law(second, y, unexplained=(Stretch(240, 290, 12, 14.5),)),
+        ),
+        former_laws=(_law(first, x, band=150, valid=Stretch(0, 1999, 0, 99.95)),),
+        exclusions=(Exclusion("effect", (first, y), 0.004), Exclusion("effect", (second, x), 0.02)),
+    )
+    return replace(model, rules=rules)
+
+
+def hostile_laws():
+    return replace(lawful(hostile()), tree=TreeModel(), curve=())
+
+
 def empty():
     return Model(load_robot("baby").schema)
 
 
 @pytest.fixture(scope="session")
 def models():
-    return {make.__name__: make() for make in (baby, ball, hostile, large, empty)}
+    return {
+        make.__name__: make() for make in (baby, ball, hostile, large, lawful, hostile_laws, empty)
+    }
 
 
-@pytest.fixture(params=["baby", "ball", "hostile", "large", "empty"])
+@pytest.fixture(params=["baby", "ball", "hostile", "large", "hostile_laws", "empty"])
 def any_model(request, models):
     return models[request.param]
 

@@ -75,6 +75,15 @@ def test_it_opens_with_the_findings_and_has_every_part(visit, models):
     assert model.provenance.command in page.inner_text("#settings")
 
 
+def test_laws_lead_and_their_names_stay_text(visit, models, hostile_names):
+    page = visit(models["hostile_laws"])
+    assert "beyond a dead band of ±300" in page.locator("main li").first.inner_text()
+    assert page.locator("script").count() == 0
+    assert all(name in page.inner_text("#laws table") for name in hostile_names)
+    assert "298.5 to 301.5" in page.inner_text("#laws table")
+    assert "does not move" in page.inner_text("#excluded")
+
+
 def test_an_empty_model_says_so(visit, models):
     page = visit(models["empty"])
     assert "The model makes no claim" in page.inner_text("#findings")

@@ -1,5 +1,6 @@
 """The plugin's whole panel: buttons, what the robot is doing, and a tab for each view."""
 
+import sys
 from pathlib import Path
 
 from python_qt_binding.QtCore import Signal
@@ -19,6 +20,7 @@ from qual_learner.core.model import Model
 from qual_learner.core.variables import Schema
 from qual_learner.report.activity import Activity
 from qual_learner.report.palette import VERMILION
+from qual_learner.report.panel.laws import LawsTab
 from qual_learner.report.panel.number_lines import NumberLines
 from qual_learner.report.panel.pictures import CurveView, DiagramView
 from qual_learner.report.panel.rules import RulesTab, plain_label
@@ -36,7 +38,7 @@ _SERVICES = {
 
 class FindingsView(QPlainTextEdit):
     def show_model(self, model: Model) -> None:
-        self.setPlainText(summarise(model))
+        self.setPlainText(summarise(model, columns=sys.maxsize))  # Qt wraps it
 
 
 class Panel(QWidget):
@@ -60,11 +62,13 @@ class Panel(QWidget):
         self.open, self.back = QPushButton("Open a model…"), QPushButton("Back to the run")
         self.guard, self.caption, self.message = plain_label(), plain_label(), plain_label()
         self.findings, self.rules = FindingsView(readOnly=True), RulesTab()
+        self.laws = LawsTab()
         self.lines, self.strata = NumberLines(), DiagramView(strata_diagram)
         self.tree, self.envisionment = DiagramView(tree_diagram), DiagramView(envisionment_diagram)
         self.tabs = QTabWidget()
         self._views = {
             "Findings": self.findings,
+            "Laws": self.laws,
             "Rules": self.rules,
             "Variables": self.lines,
             "Strata": self.strata,

@@ -1,0 +1,208 @@
+"""Laws typed in by hand, and the words for them."""
+
+import math
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qual_learner.core.law import LAW_PARAMETERS, TERM_PARAMETERS, Estimate, Exclusion, Law, Term
+from qual_learner.core.rule_model import Doubt, RuleModel, Sensing
+from qual_learner.core.variables import Schema, Variable
+from qual_learner.core.wording import Wording
+from qual_learner.report import tables
+from qual_learner.report.findings import sentences
+from qual_learner.report.law_findings import exclusions
+from qual_learner.report.law_numbers import PARTS, REFERENCES, Numbers
+from qual_learner.report.law_wording import law_sentence
+from qual_learner.report.text import describe, summarise
+
+MOTORS = {"u": ("V", -12, 12), "pwm": ("", -255, 255), "dir": ("", 0, 1), "aim": ("rad", -1, 1)}
+SENSORS = {"y": ("", -5, 5), "x": ("m", -2, 2), "v": ("m/s", -2, 2), "q": ("rad", -1, 1)}
+SCHEMA = Schema(
+    tuple(Variable(name, "motor", unit) for name, (unit, *_) in MOTORS.items()),
+    tuple(Variable(name, "sensor", unit) for name, (unit, *_) in SENSORS.items()),
+)
+SENSING = tuple(Sensing(name, tuple(span)) for name, (_, *span) in (MOTORS | SENSORS).items())
+WORDS = Wording(SCHEMA, RuleModel(sensing=SENSING, step_time=0.02))
+
+
+def estimates(values):
+    """Each is known to 0.1%, unless it is given as (value, low, high)."""
+    return tuple(
+        Estimate(name, *(v if isinstance(v, tuple) else (v, v - abs(v) / 1e3, v + abs(v) / 1e3)))
+        for name, v in values.items()
+    )
+
+
+def term(source, factor="", together=(), **values):
+    return Term(estimates(values), source, factor, together)
+
+
+def law(sensor, form, *terms, unsigned=False, **values):
+    return Law(estimates(values), sensor, form, terms, unsigned)
+
+
+BAND = {"band_low": -1.1, "band_high": 1.1}
+SAID = {
+    "y settles at 0.435 for each volt of u beyond a dead band of ±1.10 V, after 0.06 s, "
+    "with a time constant of 0.29 s": law(
+        "y", "level", term("u", gain=0.435, delay=0.06, **BAND), time_constant=0.29
+    ),
+    "q follows aim within 2.58°, 0.11 s behind, between stops at -28.6° and 45.8°": law(
+        "q", "level", term("aim", gain=1.002, centre=0.2, delay=0.11),
+        offset=0.2, slack=0.045, lower_stop=-0.5, upper_stop=0.8,
+    ),
+    "q follows aim, with a gain of 0.950": law("q", "level", term("aim", gain=0.95, centre=0)),
+    "y settles at 2.00, plus 0.0100 for each unit of pwm": law(
+        "y", "level", term("pwm", gain=0.01, centre=100), offset=3
+    ),
+    "x accelerates at 0.500 m/s² for each volt of u past dry friction; "
+    "it starts beyond u = ±1.10 V": law(
+        "x", "acceleration", term("u", gain=0.5, **BAND), friction=0.55
+    ),
+    "q accelerates at 57.3°/s² for each volt of u; gravity pulls it towards -45.0°, "
+    "by up to 81.0°/s²": law(
+        "q", "acceleration", term("u", gain=1, neutral=0),
+        gravity_sine=1, gravity_cosine=1, wavenumber=1,
+    ),
+    "y settles at 0.0175 × v for each degree of aim from a neutral of 2.9°": law(
+        "y", "level", term("aim", "v", gain=1, neutral=0.05, factor_zero=0)
+    ),
+    "y settles at 2.00 × (dir - 0.500) for each unit of pwm above a threshold of 40; "
+    "dir sets the sign": law(
+        "y", "level", term("pwm", "dir", gain=2, band_high=40, factor_zero=0.5)
+    ),
+    "x moves at 0.100 m/s for each volt of u after 0.1 s, "
+    "minus 0.200 m/s for each unit of pwm": law(
+        "x", "rate", term("u", gain=0.1, neutral=0, delay=0.1), term("pwm", gain=-0.2, neutral=0)
+    ),
+    "y settles at 2.00 for each volt of u and pwm as one; the reading has no sign": law(
+        "y", "level", term("u", together=("pwm",), gain=2, neutral=0), unsigned=True
+    ),
+    "y settles at 2.00 for each volt of u; it levels off above u = 6.00 V": law(
+        "y", "level", term("u", gain=2, neutral=0, bend_1=6, bend_1_gain=-2)
+    ),
+    "y settles at 2.0 (1.4 to 2.6) for each volt of u": law(
+        "y", "level", term("u", gain=(2.04, 1.42, 2.57), neutral=0)
+    ),
+    "v is the rate of x": law("v", "derivative", term("x", gain=1)),
+    "y is -2.00 × x": law("y", "copy", term("x", gain=-2)),
+    "y copies x": law("y", "copy", term("x", gain=1)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("sentence", SAID)
+def test_a_law_is_a_sentence(sentence):
+    assert law_sentence(WORDS, SAID[sentence]) == sentence
+
+
+def test_every_parameter_has_a_name_and_a_dimension():
+    assert PARTS.keys() == TERM_PARAMETERS.keys() | LAW_PARAMETERS.keys()
+
+
+@pytest.mark.parametrize("name", sorted(PARTS.keys() - set(REFERENCES)))
+def test_every_parameter_changes_the_sentence(name):
+    def sentence(value):
+        values = {"gain": 2, "bend_1": 4, "bend_2": 6, "bend_3": 8, "wavenumber": 1}
+        values |= {f"bend_{i}_gain": 1 for i in (1, 2, 3)} | {
+            "gravity_cosine": 1,
+            "gravity_sine": 1,
+        }
+        values[name] = value
+        own = {key: each for key, each in values.items() if key in LAW_PARAMETERS}
+        rest = {key: each for key, each in values.items() if key not in own}
+        return law_sentence(WORDS, law("x", "rate", term("u", "v", **rest), **own))
+
+    assert sentence(0.3) != sentence(0.7)
+
+
+@pytest.mark.parametrize(
+    ("unit", "expected"),
+    [("rows", "2.00 m/row for each volt of u, after 1 row"), ("time units", "after 1 time unit")],
+)
+def test_time_may_be_in_rows_or_bare_units(unit, expected):
+    moving = law("x", "rate", term("u", gain=2, neutral=0, delay=1))
+    assert expected in law_sentence(replace(WORDS, time_unit=unit), moving)
+
+
+def test_a_gain_between_angles_is_the_same_in_degrees():
+    curved = law("q", "rate", term("aim", gain=3, curvature=math.degrees(1)))
+    numbers = Numbers(WORDS, curved, curved.terms[0])
+    assert [numbers.cells(each) for each in curved.terms[0].estimates] == [
+        ("3.000", "2.997 to 3.003", "°/s per °"),
+        ("1.0000", "0.9990 to 1.0010", "°/s per ° per °"),
+    ]
+
+
+@given(st.floats(1e-9, 1e9), st.floats(1e-6, 2), st.floats(0, 1))
+def test_a_rounded_range_holds_the_true_one(value, width, share):
+    low = value * (1 - width * share)
+    gain = Estimate("gain", value, low, low + value * width)
+    numbers = Numbers(WORDS, law("y", "level"), term("u"))
+    first, last = map(float, numbers.cells(gain)[1].split(" to "))
+    assert first <= gain.low + value * 1e-6
+    assert last >= gain.high - value * 1e-6
+    assert float(numbers.number(gain)) == pytest.approx(value, abs=value * max(width, 0.01))
+
+
+def flat(text):
+    return " ".join(text.split())
+
+
+def test_laws_lead_the_summary_and_are_not_repeated(models):
+    summary = summarise(models["lawful"])
+    assert summary.splitlines()[2] == "Laws of motion"
+    assert "held-out error 0.012 m, where it moves 0.90 m in 1 s" in flat(summary)
+    for repeat in ("when u_x", "has a dead band", "act after", "end stops"):
+        assert repeat in summarise(models["baby"])
+        assert repeat not in summary
+    assert "c_x is rising whenever h_x is rising: 90% of 90 occasions" in summary
+
+
+def test_there_are_three_answers(models):
+    said = " ".join(sentences(models["lawful"]))
+    assert "h_y moves at 0.0100 m/s for each N of u_y" in said
+    assert "u_x does not move h_y by more than 0.0040 m" in said
+    assert "no rule says what moves b_y or b_a: to tell, step each motor alone" in said
+
+
+def test_a_change_and_an_unexplained_stretch_are_named(models):
+    summary = flat(summarise(models["lawful"]))
+    assert "from 100.0 s on, h_x moves at" in summary
+    assert "h_x changed at 100.0 s: its dead band went from ±150 N to ±300 N." in summary
+    assert "h_y breaks its law from 12.0 to 14.5 s" in summary
+
+
+def test_doubts_and_laws_do_not_contradict_each_other(models):
+    doubts = Doubt("unexplained", ("h_x",)), Doubt("periodic", ("u_y", "h_y"))
+    model = replace(models["lawful"], rules=replace(models["lawful"].rules, doubts=doubts))
+    assert "no rule says" not in describe(model)
+    assert "perhaps h_y moves" in describe(model)
+
+
+def test_what_is_ruled_out_of_many_motors_takes_one_line():
+    pairs = list(zip(MOTORS, SENSORS, strict=True))
+    rules = replace(
+        WORDS.rules,
+        laws=tuple(law(sensor, "level", term(motor, gain=1)) for motor, sensor in pairs),
+        exclusions=tuple(
+            Exclusion("effect", (motor, sensor), 0.04)
+            for motor in MOTORS
+            for sensor in SENSORS
+            if (motor, sensor) not in pairs
+        ),
+    )
+    (brief,) = exclusions(replace(WORDS, rules=rules), 3)
+    assert "12 other pairs" in brief.claim
+    assert "2.0% of its range" in brief.claim
+    assert len(list(exclusions(replace(WORDS, rules=rules), None))) == len(MOTORS)
+
+
+def test_every_estimate_is_in_the_table(models):
+    model = models["lawful"]
+    rows = [tuple(map(str, row)) for row in tables.estimate_table(model).rows]
+    assert len(rows) == 3 * 7
+    assert ("h_y", "u_y", "gain", "0.01000", "0.00995 to 0.01005", "m/s per N") in rows
+    assert "h_x (formerly)" in describe(model)
