@@ -10,10 +10,13 @@ from qual_learner.ppade.delay import find_response
 from qual_learner.ppade.envisionment import count_states, envision, with_motions
 from qual_learner.ppade.fitting import fit_nodes
 from qual_learner.ppade.lookup import visits
-from qual_learner.ppade.samples import excerpt, measure_sensors, take_samples, usual_step
+from qual_learner.ppade.samples import excerpt, take_samples
 from qual_learner.ppade.settings import BEST, Settings
+from qual_learner.signals.channels import Channel, read_channels
+from qual_learner.signals.readings import usual_step
 
 MOST_SENSORS = 12  # of more, those that answer the motors most clearly are kept
+_WIDEST = 12  # rows on each side of a slope; wider windows would blur the thresholds
 _SETTLED = 5000  # rows; a younger tree is cheap to grow, and its thresholds still move
 _REGROWTH = 1.5
 
@@ -25,8 +28,10 @@ def learn_tree(
     if previous and settings.updates and (updated := _update(trace, previous, settings)):
         return updated
     steps, trace = len(trace), excerpt(trace)
-    tree = _measure(trace, settings) if trace.links.any() else Tree()
-    samples = take_samples(trace, tree, settings.method) if tree.sensors else None
+    if not (trace.links.any() and trace.schema.motors and trace.schema.sensors):
+        return TreeModel(steps=steps, grown=steps)
+    tree, channels = _measure(trace, settings)
+    samples = take_samples(trace, tree, channels, settings.method)
     if not samples:
         return TreeModel(steps=steps, grown=steps)
     tree = replace(tree, nodes=fit_nodes(tree, samples, trace.schema, settings))
@@ -34,22 +39,22 @@ def learn_tree(
     return TreeModel(tree, envisionment, steps, steps)
 
 
-def _measure(trace: Trace, settings: Settings) -> Tree:
-    """Make a tree with no nodes yet, which says how the trace is to be read."""
-    sensors = list(trace.schema.sensor_names)
-    motors = trace.schema.motor_names
-    if not sensors or not motors:
-        return Tree()
+def _measure(trace: Trace, settings: Settings) -> tuple[Tree, dict[str, Channel]]:
+    """Make a tree with no nodes yet, which says how its sensors' channels are to be read."""
+    sensors, motors = trace.schema.sensor_names, trace.schema.motor_names
     step, lag = usual_step(trace), 0
     if settings.finds_delay or len(sensors) > MOST_SENSORS:
         response = find_response(trace)
         lag = response.lag if settings.finds_delay else 0
         kept = np.sort(np.argsort(-response.scores, kind="stable")[:MOST_SENSORS])
-        sensors = [sensors[index] for index in kept]
-    noise, windows = (0.0,) * len(sensors), (1,) * len(sensors)
-    if settings.method != "differences":
-        noise, windows = measure_sensors(trace, sensors, lag, step)
-    return Tree(tuple(sensors), motors, (), lag * step, step, noise, windows)
+        sensors = tuple(sensors[index] for index in kept)
+    channels = read_channels(trace, sensors, settings.denoises)
+    noise = tuple(channel.noise for channel in channels.values())
+    windows = tuple(
+        max(min((channel.window + 1) // 2, _WIDEST), channel.spacing) if settings.denoises else 1
+        for channel in channels.values()
+    )
+    return Tree(sensors, motors, (), lag * step, step, noise, windows), channels
 
 
 def _update(trace: Trace, previous: TreeModel, settings: Settings) -> TreeModel | None:
@@ -63,7 +68,9 @@ def _update(trace: Trace, previous: TreeModel, settings: Settings) -> TreeModel 
     start = max(first - tree.lag - max(tree.windows), 0)
     leaves = [node.behaviour.directions for node in tree.nodes if not node.children]
     resting = {name for i, name in enumerate(tree.sensors) if any(d[i] == "0" for d in leaves)}
-    samples = take_samples(excerpt(trace[start:]), tree, settings.method, first - start, resting)
+    recent = excerpt(trace[start:])
+    channels = read_channels(recent, tree.sensors, settings.denoises)
+    samples = take_samples(recent, tree, channels, settings.method, first - start, resting)
 
     nodes = list(tree.nodes)
     for index, rows in visits(tree, samples.columns, np.arange(len(samples))) if samples else ():

@@ -1,30 +1,25 @@
 """From a trace to learning examples: a command, a place, and how each sensor moved."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats, Ints
-from qual_learner.core.derivatives import Method, Slopes, slopes
-from qual_learner.core.noise import noise_level, rounding_error
+from qual_learner.core.noise import rounding_error
 from qual_learner.core.trace import Trace
 from qual_learner.core.tree_model import Tree
+from qual_learner.signals.channels import Channel
+from qual_learner.signals.slopes import Method, Slopes, slopes
 
 CLASSES = "+-0"
 
 _MOST_ROWS = 48_000  # of a longer trace, evenly spread pieces are read
 _PIECE = 1000
 _MOST_SAMPLES = 16_000
-_WINDOWS = (1, 2, 3, 4, 6, 8, 12)
-_TRIAL_ROWS = 400
-_CLEAR = 7.0  # a window is long enough once brisk motion is this many standard errors
-_SHORT = 4  # a shorter window blurs so little that it may as well show slow motion too
 _SURE = 3.0  # standard errors, for a whole vote
 _NEW_COMMAND = 0.1  # of a motor's span: windows reach across smaller changes
 _GAP = 6.0  # usual steps
-_LEAST_HELD = 24
-_SLOWEST_READING = 50  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,50 +59,13 @@ def excerpt(trace: Trace) -> Trace:
     return trace.excerpt(_MOST_ROWS, _PIECE)
 
 
-def usual_step(trace: Trace) -> float:
-    steps = np.diff(trace.times)[trace.links[:-1]]
-    return float(np.median(steps)) if len(steps) else 0.0
-
-
-def measure_sensors(
-    trace: Trace, sensors: Sequence[str], lag: int, step: float
-) -> tuple[tuple[float, ...], tuple[int, ...]]:
-    """Estimate each sensor's noise, and the shortest window that shows its motion through it."""
-    commands, usable = _commands_in_force(trace, lag, step)
-    stretches = _stretches(commands, usable, _NEW_COMMAND)
-    held = usable & (stretches == np.roll(stretches, -1))
-    noises, windows = [], []
-    for name in sensors:
-        values, period = trace.column(name), trace.schema[name].period
-        # A change of command bends the signal just as noise does.
-        enough = np.count_nonzero(held[1:] & held[:-1] & np.isfinite(values[1:])) >= _LEAST_HELD
-        noise = noise_level(values, held if enough else usable, period)
-        rows = _thinned(np.flatnonzero(usable & np.isfinite(values)), _TRIAL_ROWS)
-        for window in _WINDOWS:
-            if not noise or not len(rows):
-                break
-            line = slopes(trace.times, values, stretches, rows, "linear", window, period)
-            brisk = np.quantile(np.nan_to_num(np.abs(line.rate) / line.error), 0.8)
-            if brisk >= _CLEAR * noise * max(1, _SHORT / window):
-                break
-        noises.append(noise)
-        windows.append(
-            window if trace.schema[name].values else max(window, _rows_per_reading(values))
-        )
-    return tuple(noises), tuple(windows)
-
-
-def _rows_per_reading(values: Floats) -> int:
-    """More than 1 if the trace was written faster than the sensor was read."""
-    gaps = np.diff(np.flatnonzero(np.abs(np.diff(values)) > 0))
-    if len(gaps) < _LEAST_HELD:
-        return 1
-    usual = int(np.median(gaps))
-    return usual if usual <= _SLOWEST_READING else 1
-
-
 def take_samples(
-    trace: Trace, tree: Tree, method: Method, first: int = 0, resting: Collection[str] | None = None
+    trace: Trace,
+    tree: Tree,
+    channels: Mapping[str, Channel],
+    method: Method,
+    first: int = 0,
+    resting: Collection[str] | None = None,
 ) -> Samples:
     """Label the steps from row `first` on, with the delay, noise and windows that `tree` states.
 
@@ -124,12 +82,15 @@ def take_samples(
     for i, (name, noise, window) in enumerate(
         zip(tree.sensors, tree.noise, tree.windows, strict=True)
     ):
-        values, period = trace.column(name), trace.schema[name].period
+        values, period = channels[name].values, trace.schema[name].period
+        if method == "differences":  # the paper bridges no gaps
+            values = trace.column(name)
         line = slopes(trace.times, values, stretches, rows, method, window, period)
         columns[name] = values[rows] if window == 1 else _level(line, values, rows, period)
         rates[:, i], precisions[:, i] = line.rate, np.nan_to_num(line.error**-2)
         rests = None if resting is None else name in resting
-        votes[:, i] = _votes(line, noise, rounding_error(values), rests)
+        row_noise = noise * np.sqrt(channels[name].spacing)  # bridged rows tell nothing new
+        votes[:, i] = _votes(line, row_noise, rounding_error(values), rests)
     spacings = (2 * np.array(tree.windows) - 1) * len(rows) / max(len(every_row), 1)
     holds = _stretches(commands, usable, 0.0)[rows]
     return Samples(columns, rates, precisions, votes, holds, spacings.clip(min=1))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qual_learner.core.derivatives import Method
+from qual_learner.signals.slopes import Method
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Settings:
     guesses: bool = True
     updates: bool = True
     most_leaves: int = 32
+
+    @property
+    def denoises(self) -> bool:
+        return self.method != "differences"
 
 
 BEST = Settings()

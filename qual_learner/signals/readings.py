@@ -43,6 +43,14 @@ def bridged(values: Floats, runs: Ints, period: float | None = None) -> Floats:
     return filled
 
 
+def reading_spacing(values: Floats) -> int:
+    """The median number of rows from one reading to the next, unless that is very many."""
+    seen = ~np.isnan(values)
+    spacing = np.diff(np.flatnonzero(seen)) if not seen.all() else ()
+    usual = int(np.median(spacing)) if len(spacing) >= _LEAST_READINGS else 1
+    return usual if usual <= _SLOWEST_SENSOR else 1
+
+
 def usual_step(trace: Trace) -> float:
     """The median time between linked rows; 1 if there are none."""
     steps = np.diff(trace.times)[trace.links[:-1]]

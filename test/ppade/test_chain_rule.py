@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from qual_learner.core.derivatives import slopes
 from qual_learner.ppade.chain_rule import (
     command_attributes,
     derivative,
     path_signs,
     proportionality,
 )
+from qual_learner.signals.slopes import slopes
 
 INF = np.inf
 # Table 2 of Žabkar, Bratko & Mohan (2008): x, y, ẋ, ẏ, ċ/ẋ, ċ/ẏ and ẏ/ẋ.

@@ -1,5 +1,6 @@
 """Derivatives with respect to time, by divided differences or by a local regression."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -70,6 +71,23 @@ def slopes(
         residuals = np.abs(change - line.level[:, None] - line.rate[:, None] * elapsed)
         line = _fit_line(elapsed, change, weights * _bisquare(residuals, known))
     return Slopes(values[rows] + line.level, line.rate, line.error)
+
+
+def step_slopes(change: Floats, window: int) -> Floats:
+    """The "linear" slope per row, from the change in every step, by one convolution.
+
+    The `window` of steps is centred on each. The slope is NaN unless all their changes are known.
+    """
+    if window == 1 or len(change) < window:
+        return change
+    weights = np.arange(1, window + 1) * np.arange(window, 0, -1)
+    edge = np.full(window // 2, np.nan)
+    return np.r_[edge, np.convolve(change, weights / weights.sum(), "valid"), edge]
+
+
+def slope_error(window: int) -> float:
+    """The standard error of `step_slopes`, for noise of standard deviation 1."""
+    return math.sqrt(12 / (window * (window + 1) * (window + 2)))
 
 
 def _unwrapped(change: Floats, period: float, centre: int) -> Floats:

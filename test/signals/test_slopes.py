@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.derivatives import slopes
+from qual_learner.signals.slopes import slopes
 
 METHODS = "differences", "linear", "lwr", "loess"
 
