@@ -39,9 +39,8 @@ def simulate_laws(
         began = np.repeat(trace.times[firsts], np.diff(firsts, append=len(trace)))
         periods = np.floor((trace.times - began) / restart + 1e-6)
         firsts = np.union1d(firsts, np.flatnonzero(np.diff(periods)) + 1)
-    is_read = np.arange(len(trace)) - np.repeat(firsts, np.diff(firsts, append=len(trace)))
-    is_read = is_read < START_ROWS
-    replay.read(np.where(is_read, 0.0, np.nan))
+    ages = np.arange(len(trace)) - np.repeat(firsts, np.diff(firsts, append=len(trace)))
+    replay.read(np.where(ages < START_ROWS, 0.0, np.nan))
     starts = replay.clock.ticks[firsts]
     ends = np.r_[starts[1:], len(replay.clock.runs)]
 
