@@ -10,3 +10,4 @@ string time_unit
 string time_column
 string clock
 float64[<=1] command_life
+float64[] command_rests

@@ -40,6 +40,7 @@ class Provenance:
         time_column: The recording's column of times, if it had one.
         clock: The sensor whose samples became the rows.
         command_life: A recorded command expired after this long, if it did.
+        command_rests: What each motor's command then acted as; empty if that was 0 for all.
     """
 
     version: str = ""
@@ -52,6 +53,7 @@ class Provenance:
     time_column: str = ""
     clock: str = ""
     command_life: float | None = None
+    command_rests: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

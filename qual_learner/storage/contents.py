@@ -10,7 +10,8 @@ from tabulate import tabulate
 from qual_learner.storage.recording import Recording, fold
 
 _COMMAND_WORDS = re.compile(
-    r"cmd|command|control|setpoint|pwm|duty|throttle|steer|thrust|voltage$|input|action|^u(_|$)"
+    r"cmd|command|control(?!ler)|setpoint|target|goal|(desired|reference)/positions|pwm|duty"
+    r"|throttle|steer|thrust|voltage$|input|action|^u(_|$)"
 )
 
 

@@ -86,12 +86,15 @@ def read_recordings(
         raise InputError("Some of the recordings have a time column and some have none.")
     if "time units" in units:
         pieces = _in_one_time_unit(pieces, names, notes)
+    expiries = next(filter(None, (piece.expiries for piece in pieces)), {})
+    rests = tuple(expiries[name].rest if name in expiries else 0.0 for name in motors)
     provenance = Provenance(
         recordings=tuple(names),
         time_unit=units.pop() if len(units) == 1 else "time units",
         time_column=selection.time,
         clock=pieces[0].clock,
-        command_life=next(filter(None, (piece.command_life for piece in pieces)), None),
+        command_life=next((expiry.life for expiry in expiries.values()), None),
+        command_rests=rests if any(rests) else (),
     )
     trace = _join(pieces, Schema(tuple(motors.values()), tuple(sensors.values())))
     if len(trace) < FEWEST_ROWS:

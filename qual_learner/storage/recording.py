@@ -84,9 +84,9 @@ def split_unit(name: str) -> tuple[str, str]:
 
 
 def is_within(name: str, group: str) -> bool:
-    """Whether `name` is `group` itself, or a field or an element somewhere under it."""
+    """Whether `name` is `group` itself, or a field, an element or a numbered one under it."""
     name, group = fold(name), fold(group)
-    return name == group or name.startswith((f"{group}/", f"{group}["))
+    return name == group or name.startswith((f"{group}/", f"{group}[", f"{group}_(", f"{group}("))
 
 
 def find_name(wanted: str, offered: Iterable[str]) -> str | None:

@@ -86,32 +86,6 @@ def test_stamps_give_the_spacing_and_the_recorder_gives_the_epoch():
         assert_allclose(reconcile_clocks(received, useless), received)
 
 
-@pytest.mark.parametrize("life", [0.5, 1.2, None])
-@pytest.mark.parametrize("sensor", ["speed", "position"])
-@pytest.mark.parametrize("lag", [0, 8])
-def test_the_sensors_show_how_long_a_sparse_command_lasts(life, sensor, lag):
-    acting = COMMAND * (life is None or life > TIMES % 2)
-    speed = np.pad(acting, (lag, 0))[: len(ROWS)]
-    values = speed + 0.02 * NOISE if sensor == "speed" else np.cumsum(speed) + 0.1 * NOISE
-    reading = read(u=every(100, COMMAND), y=values)
-    assert reading.provenance.command_life == (life and pytest.approx(life, abs=0.06))
-    assert np.mean(reading.trace.column("u") == acting) > 0.97
-
-
-def test_an_end_stop_is_not_taken_for_an_expiring_command():
-    position = [0.0]
-    for command in COMMAND[:-1]:
-        position.append(np.clip(position[-1] + 0.02 * command, -0.3, 0.3))
-    assert read(u=every(100, COMMAND), x=position).provenance.command_life is None
-
-
-def test_a_servo_that_settles_is_not_taken_for_an_expiring_command():
-    position = [0.0]
-    for wanted in COMMAND[:-1]:
-        position.append(position[-1] + np.clip(wanted - position[-1], -0.04, 0.04))
-    assert read(u=every(100, COMMAND), x=position).provenance.command_life is None
-
-
 def test_spikes_are_dropped_and_reported():
     rate, heading = COMMAND + 0.02 * NOISE, wrap(TIMES)
     rate[[333, 1210]], heading[157] = (-140, 125), 0.0

@@ -114,6 +114,21 @@ def test_a_bare_time_column_keeps_its_own_unit_and_none_counts_rows(read):
     assert (absent.trace.times[1], absent.provenance.time_unit) == (1, "rows")
 
 
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**9])
+def test_unix_times_give_their_unit_away(read, per_second):
+    reading = read(with_times("time", (1.7e9 + TIMES) * per_second))
+    assert reading.provenance.time_unit == "s"
+    assert_allclose(np.diff(reading.trace.times), 0.25, atol=1e-6)
+
+
+@pytest.mark.parametrize("label", ["episode", "episode_index", "Episode ID"])
+def test_episodes_start_segments_and_their_counters_are_no_sensors(read, label):
+    rows = (f"{i // 12},{i % 12},{i // 18},{np.sin(i)},{row}" for i, row in enumerate(ROWS))
+    trace = read("\n".join([f"{label},frame,task_index,hand.index,{HEADER}", *rows])).trace
+    assert trace.schema.sensor_names == ("hand.index", "position")
+    assert_array_equal(trace.segments, np.arange(24) // 12)
+
+
 def test_a_temperature_named_t_is_not_the_time(read):
     assert "T" in read(with_times("T", np.sin(TIMES * 3))).trace.schema.names
 

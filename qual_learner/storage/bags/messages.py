@@ -17,6 +17,7 @@ from qual_learner.storage.recording import Signal, is_within
 LONGEST_ARRAY = 32  # an element of a longer one is read only if it is named
 
 _QUATERNION = "geometry_msgs/msg/Quaternion"
+_TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
 _NOT_MEASUREMENTS = re.compile(r"header|layout|uuid|.*covariance")
 _BASE, _NESTED = 1, 2  # rosbags' kinds of field; the others are arrays
 
@@ -117,7 +118,7 @@ class Collector:
             elif details == _QUATERNION:
                 self._quaternions.append(name)
                 yield from ((*inner, axis) for axis in "xyzw")
-            elif details != "builtin_interfaces/msg/Time":
+            elif details not in _TIMES:
                 yield from self._plan(details, inner)
 
     def _start_array(

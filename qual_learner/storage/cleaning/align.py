@@ -1,7 +1,7 @@
 """Bringing a recording's signals onto one clock, for learning."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Bools, Floats, Ints
 from qual_learner.core.errors import InputError
 from qual_learner.storage.cleaning.clocks import longest_step, space_bursts, thin, typical_step
-from qual_learner.storage.cleaning.commands import estimate_life, hold
+from qual_learner.storage.cleaning.commands import Expiry, as_sent, hold
+from qual_learner.storage.cleaning.expiry import find_expiry
 from qual_learner.storage.cleaning.repairs import find_spikes, follow_commands
 from qual_learner.storage.recording import Recording, Signal
 
@@ -23,7 +24,7 @@ class Rows:
     Attributes:
         starts: Whether each row starts a segment.
         clock: The sensor whose samples are the rows; empty if they are a table's own.
-        command_life: How long a command lasted, if it expired.
+        expiries: Of each motor, if commands expired.
     """
 
     times: Floats
@@ -31,7 +32,7 @@ class Rows:
     overridden: Bools
     columns: dict[str, Floats]
     clock: str = ""
-    command_life: float | None = None
+    expiries: dict[str, Expiry] = field(default_factory=dict)
 
 
 def align(recording: Recording) -> Rows:
@@ -56,33 +57,38 @@ def align(recording: Recording) -> Rows:
         readings = {name: signal.values[kept] for name, signal in sensors.items()}
         stamps = stamps[kept]
         times = space_bursts(stamps, readings.values())
-        motors = {name: Signal(times, values).observed() for name, values in commands.items()}
+        motors = {name: as_sent(Signal(times, values)) for name, values in commands.items()}
     else:
-        sensors = _steady_own_clocks(sensors)
+        if recording.rows is not None:
+            motors = {name: as_sent(signal) for name, signal in recording.motors.items()}
+        # A controller's state holds its targets beside its readings, and they must stay in step.
+        logged_with = {n: m for n, m in motors.items() if _shares_times(m, sensors.values())}
+        steadied = _steady_own_clocks(sensors | logged_with)
+        motors |= {name: steadied.pop(name) for name in logged_with}
+        sensors = steadied
         clock = _choose_clock(sensors)
         stamps = times = sensors[clock].times
         readings = {name: _resample(s, times, recording.breaks) for name, s in sensors.items()}
 
     responses = [Signal(times, readings[name], period=s.period) for name, s in sensors.items()]
-    life = estimate_life(list(motors.values()), responses, typical_step(times))
-    if life is not None:
-        recording.notes.append(
-            f"Commands expire: the sensors show each one lasting {life:.3g} {recording.time_unit}."
-        )
+    lost = {name: int(np.isnan(signal.values).sum()) for name, signal in motors.items()}
+    sent = {name: signal for name, signal in motors.items() if not lost[name]}
+    expiries = find_expiry(sent, responses, typical_step(times))
     commands = {
-        name: signal.values if signal.times is times else hold(signal, times, life)
+        name: signal.values if signal.times is times else hold(signal, times, expiries.get(name))
         for name, signal in motors.items()
     }
+    recording.notes.extend(_command_notes(expiries, lost, recording.time_unit))
     starts = mark_starts(stamps, recording.breaks)
     starts[1:] |= np.diff(times) > longest_step(times)
     # Until every motor has had a command, nothing is known of the cause of a motion.
     first = max(int(np.argmax(~np.isnan(values))) for values in commands.values())
     columns = {name: values[first:] for name, values in (commands | readings).items()}
     for name in commands:
-        if not len(columns[name]) or np.isnan(columns[name][-1]):
+        if np.isnan(columns[name]).all():
             raise InputError(f"'{name}' has no value at any time when the sensors were read.")
     overridden = np.zeros(len(times) - first, dtype=bool)
-    return Rows(times[first:], starts[first:], overridden, columns, clock, life)
+    return Rows(times[first:], starts[first:], overridden, columns, clock, expiries)
 
 
 def mark_starts(times: Floats, breaks: Floats) -> Bools:
@@ -90,6 +96,21 @@ def mark_starts(times: Floats, breaks: Floats) -> Bools:
     starts = np.zeros(len(times) + 1, dtype=bool)
     starts[np.searchsorted(times, breaks)] = True
     return starts[:-1]
+
+
+def _command_notes(expiries: dict[str, Expiry], lost: dict[str, int], unit: str) -> list[str]:
+    notes = [
+        f"{name} is missing in stretches, and is taken as unknown in {count:,} rows."
+        for name, count in lost.items()
+        if count
+    ]
+    if expiries:
+        life = next(iter(expiries.values())).life
+        rests = [f" Then {name} acts as {e.rest:.4g}." for name, e in expiries.items() if e.rest]
+        notes.append(
+            f"Commands expire: the sensors show each one lasting {life:.3g} {unit}.{''.join(rests)}"
+        )
+    return notes
 
 
 def _despike(name: str, signal: Signal, motors: Iterable[Signal], notes: list[str]) -> Signal:
@@ -115,6 +136,11 @@ def _are_sampled_together(recording: Recording) -> bool:
     return any(np.any(seen & anything) for seen in commanded)
 
 
+def _shares_times(motor: Signal, sensors: Iterable[Signal]) -> bool:
+    is_whole = not np.isnan(motor.values).any()
+    return is_whole and any(np.array_equal(motor.times, s.observed().times) for s in sensors)
+
+
 def _first_copies(times: Floats, signals: list[Signal]) -> Ints | slice:
     """Leave out rows that were logged twice. Rows that share a coarse stamp are not copies."""
     repeats = np.flatnonzero(times[1:] == times[:-1]) + 1
@@ -129,10 +155,10 @@ def _first_copies(times: Floats, signals: list[Signal]) -> Ints | slice:
 
 def _steady_own_clocks(sensors: Mapping[str, Signal]) -> dict[str, Signal]:
     """Drop each sensor's empty and repeated samples, and spread out its bursts."""
-    together: dict[tuple[int, bytes], dict[str, Signal]] = {}
+    together: dict[int, dict[str, Signal]] = {}
     for name, signal in sensors.items():
-        key = id(signal.times), np.packbits(np.isnan(signal.values)).tobytes()
-        together.setdefault(key, {})[name] = signal.observed()
+        observed = signal.observed()
+        together.setdefault(hash(observed.times.tobytes()), {})[name] = observed
     steadied: dict[str, Signal] = {}
     for group in together.values():
         signals = list(group.values())

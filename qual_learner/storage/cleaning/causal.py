@@ -7,7 +7,13 @@ from qual_learner.core.model import Model
 from qual_learner.core.trace import Trace
 from qual_learner.storage.cleaning.align import mark_starts
 from qual_learner.storage.cleaning.clocks import GAP_STEPS, find_gaps_causally
-from qual_learner.storage.cleaning.commands import hold
+from qual_learner.storage.cleaning.commands import (
+    Expiry,
+    as_sent,
+    find_lost_rows,
+    hold,
+    latest_rows,
+)
 from qual_learner.storage.recording import Recording, Signal, find_name
 
 
@@ -30,7 +36,7 @@ def causal_trace(recording: Recording, model: Model) -> tuple[Trace, Floats]:
     for place, variable in enumerate(model.schema.variables):
         signal = signals[variable.name]
         if variable.role == "motor":
-            values[:, place] = _command(signal, times, model.provenance.command_life)
+            values[:, place] = _command(signal, times, _expiry(model, variable.name))
         elif signal.times is times:
             values[:, place] = signal.values
         else:
@@ -45,13 +51,19 @@ def causal_trace(recording: Recording, model: Model) -> tuple[Trace, Floats]:
     return trace, times if recording.rows is None else recording.rows
 
 
-def _command(signal: Signal, times: Floats, life: float | None) -> Floats:
+def _expiry(model: Model, motor: str) -> Expiry | None:
+    life, rests = model.provenance.command_life, model.provenance.command_rests
+    return Expiry(life, rests[model.schema.index(motor)] if rests else 0.0) if life else None
+
+
+def _command(signal: Signal, times: Floats, expiry: Expiry | None) -> Floats:
     if signal.times is not times:
-        return hold(signal.observed(), times, life)
+        return hold(signal.observed() if expiry else as_sent(signal, causal=True), times, expiry)
     # Rows may share a stamp, so a table's own rows are followed by number, not by time.
-    rows = np.maximum.accumulate(np.where(np.isnan(signal.values), 0, np.arange(len(times))))
-    expired = times - times[rows] > (np.inf if life is None else life)
-    return np.where(expired, 0, signal.values[rows])
+    rows = latest_rows(signal.values)
+    if expiry:
+        return np.where(times - times[rows] > expiry.life, expiry.rest, signal.values[rows])
+    return np.where(find_lost_rows(signal.values, causal=True), np.nan, signal.values[rows])
 
 
 def _latest_fresh(signal: Signal, times: Floats) -> Floats:

@@ -1,94 +1,77 @@
-"""Which command was in force at each instant, given the messages that were sent.
+"""Which command was in force at each instant, given the messages that were logged."""
 
-Some bases hold a command until the next; others drop it after a while, and nothing is sent to
-say so. Only the sensors can tell which.
-"""
-
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from qual_learner.core.angles import wrap
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.storage.cleaning.clocks import GAP_STEPS
 from qual_learner.storage.recording import Signal
 
-_SHORTEST_LIFE = 3  # rows
-_CANDIDATES = 30
-_MOST_ROWS_JUDGED = 20_000
+_FEWEST_REPEATS = 0.05  # of the samples; a logger of changes repeats itself only by rounding
+_NEARLY_EVERY_ROW = 0.8
+_LEAP = 3  # times the usual change from row to row
 
 
-def hold(signal: Signal, times: Floats, life: float | None = None) -> Floats:
-    """The latest sample at each time: NaN before the first, or 0 once it is older than `life`."""
+@dataclass(frozen=True)
+class Expiry:
+    """A command lasts for `life`. After that, and before the first, it acts as `rest`."""
+
+    life: float
+    rest: float = 0.0
+
+
+def hold(signal: Signal, times: Floats, expiry: Expiry | None = None) -> Floats:
+    """The latest sample at each time, unless it has expired. NaN before the first."""
     if not len(signal.times):
         return np.full(len(times), np.nan)
     latest = np.searchsorted(signal.times, times, side="right") - 1
     values: Floats = signal.values[latest]
-    if life is not None:
-        values[times - signal.times[latest] > life] = 0
-    values[latest < 0] = np.nan if life is None else 0
+    if expiry:
+        values[times - signal.times[latest] > expiry.life] = expiry.rest
+    values[latest < 0] = expiry.rest if expiry else np.nan
     return values
 
 
-def estimate_life(motors: Sequence[Signal], sensors: Sequence[Signal], step: float) -> float | None:
-    """Find how long a command lasts, or None if holding it explains the sensors as well.
+def latest_rows(cells: Floats) -> Ints:
+    """For each row of a table's column, the last row up to it that is filled; 0 if none is."""
+    return np.maximum.accumulate(np.where(np.isnan(cells), 0, np.arange(len(cells))))
 
-    Each candidate life gives a history of commands. A life is accepted if some sensor, or its
-    rate, follows that history closely, and during the silences far better than it follows held
-    commands. The sensors must share one clock.
+
+def as_sent(column: Signal, causal: bool = False) -> Signal:
+    """A table's commands without the empty cells, except those where the command is unknown."""
+    kept = ~np.isnan(column.values) | find_lost_rows(column.values, causal)
+    return column if kept.all() else Signal(column.times[kept], column.values[kept])
+
+
+def find_lost_rows(cells: Floats, causal: bool = False) -> Bools:
+    """Mark where a command that is otherwise logged in every row is missing, and so unknown.
+
+    A command that is logged only on change, or at a slower rate, is never lost. Nor is one that
+    skips fewer than `GAP_STEPS` rows. If `causal`, each row is judged by those up to it alone.
     """
-    times = sensors[0].times
-    if all(motor.times is times for motor in motors) or len(times) < 20:
-        return None
-    rows = np.arange(1, len(times) - 1, len(times) // _MOST_ROWS_JUDGED + 1)
-    held, ages = _history(motors, times[rows])
-    silent = ages.max(axis=1) > _SHORTEST_LIFE * step
-    if silent.sum() < 10:
-        return None
-    responses = _responses(sensors, rows)
-    errors_if_held = _errors(held, responses)
-    if errors_if_held.mean(axis=0).min(initial=1) < 0.05:
-        return None
+    filled, latest = ~np.isnan(cells), latest_rows(cells)
+    if filled.all():
+        return ~filled
+    rows = np.arange(len(cells))
+    changes = np.abs(np.diff(cells[latest], prepend=np.nan))
+    follows = filled & np.append(False, filled[:-1])
+    resumes = filled & ~follows & ~np.isnan(changes)
 
-    def gain(life: float, delay: float = 0.0) -> float:
-        """The variance that expiry explains, in the responses that it explains well."""
-        commands, their_ages = _history(motors, times[rows] - delay) if delay else (held, ages)
-        errors = _errors(np.where(their_ages > life, 0, commands), responses)
-        unexplained = errors.mean(axis=0)
-        better = errors[silent].mean(axis=0) < 0.5 * errors_if_held[silent].mean(axis=0)
-        gains = errors_if_held.mean(axis=0) - unexplained
-        # A servo's rate dies away under a held command too, but then its position is worse off.
-        lost = (gains < 0) & (errors_if_held.mean(axis=0) < 0.5)
-        return float(np.sum(gains[(better & (unexplained < 0.5)) | lost]))
+    def mean_so_far(values: Floats | Bools, where: Bools) -> Floats:
+        means: Floats = np.where(where, values, 0).cumsum() / np.maximum(where.cumsum(), 1)
+        return means if causal else means[-1]
 
-    # Motion ends one life and one delay after a command. Its start tells the two apart.
-    end = max(np.geomspace(_SHORTEST_LIFE * step, ages.max(), _CANDIDATES), key=gain)
-    delay = max(np.linspace(0, end / 2, _CANDIDATES), key=lambda delay: gain(end - delay, delay))
-    lives = end * np.linspace(0.85, 1.15, _CANDIDATES) - delay
-    life = max(lives, key=lambda life: gain(life, delay))
-    return float(life) if gain(life, delay) > 0.02 else None
-
-
-def _history(motors: Sequence[Signal], times: Floats) -> tuple[Floats, Floats]:
-    """Shape (times, motors), twice: the held commands, and the ages of those that are not 0."""
-    held = np.column_stack([np.nan_to_num(hold(motor, times)) for motor in motors])
-    ages = np.column_stack([times - hold(Signal(m.times, m.times), times) for m in motors])
-    return held, np.where(held != 0, ages, 0)
-
-
-def _errors(commands: Floats, responses: Floats) -> Floats:
-    """The squared residuals of a linear fit of each response to the commands."""
-    design = np.column_stack([commands, np.ones(len(commands))])
-    errors: Floats = (responses - design @ (np.linalg.pinv(design) @ responses)) ** 2
-    return errors
-
-
-def _responses(sensors: Sequence[Signal], rows: Ints) -> Floats:
-    """Each sensor's value and rate at these rows, standardised. Shape (rows, responses)."""
-    columns = []
-    for sensor in sensors:
-        change = wrap(sensor.values[rows + 1] - sensor.values[rows - 1], sensor.period)
-        columns += [sensor.values[rows], change / (sensor.times[rows + 1] - sensor.times[rows - 1])]
-    responses = np.column_stack(columns)
-    responses = responses[:, np.fmax.reduce(responses) > np.fmin.reduce(responses)]
-    scaled: Floats = (responses - np.nanmean(responses, axis=0)) / np.nanstd(responses, axis=0)
-    return np.nan_to_num(scaled)
+    coverage = mean_so_far(filled, np.logical_or.accumulate(filled))
+    # Of a command that never repeats, a silence was a pause if it then moves on as smoothly.
+    leaps = mean_so_far(changes, resumes) > _LEAP * mean_so_far(changes, follows)
+    is_streamed = (mean_so_far(follows, filled) > 0.5) & (
+        (mean_so_far(follows & (changes == 0), filled) > _FEWEST_REPEATS)
+        | (coverage > np.where(leaps, 0.5, _NEARLY_EVERY_ROW))
+    )
+    skipped = rows - latest
+    if not causal:
+        following = np.minimum.accumulate(np.where(filled, rows, len(cells))[::-1])[::-1]
+        skipped = following - latest - 1
+    lost: Bools = is_streamed & (skipped >= GAP_STEPS)
+    return lost

@@ -17,6 +17,7 @@ _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0
 _EMPTY = ("", "nan", "-nan", "na", "n/a", "none", "null", "-", "<na>")
 _AS_GOOD_AS_INFINITE = 1e37  # instruments write 9.9e37, or the largest float, for no reading
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
+_UNIX_SECONDS = 1.2e9, 2.2e9  # the years 2008 to 2039
 _SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
@@ -56,8 +57,8 @@ def read_times(table: Table, name: str) -> tuple[Floats, str]:
     """Read a column of times: in seconds if their unit can be told, or else as they are."""
     column = table.frame[name]
     if is_numeric(column):
-        scale = seconds_in_unit(name)
         values = read_numbers(table, name)
+        scale = seconds_in_unit(name) or _seconds_in_unix_unit(values)
         return (values, "time units") if scale is None else (values * scale, "s")
     if not is_datetime64_any_dtype(column) and not is_timedelta64_dtype(column):
         column = parse_moments(column)
@@ -71,6 +72,13 @@ def seconds_in_unit(name: str) -> float | None:
     bare, unit = split_unit(name)
     words = re.split(r"[_/]", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", bare)))
     return _SECONDS_IN.get(unit.casefold() or words[-1])
+
+
+def _seconds_in_unix_unit(times: Floats) -> float | None:
+    """The unit, from seconds to nanoseconds, in which the first time is a present-day Unix time."""
+    first = times[np.isfinite(times).argmax()]
+    low, high = _UNIX_SECONDS
+    return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if low < first * unit < high), None)
 
 
 def parse_moments(column: pd.Series) -> pd.Series:

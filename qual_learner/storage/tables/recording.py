@@ -33,7 +33,7 @@ from qual_learner.storage.tables.layout import Layout
 
 _SURELY_TIME = re.compile(r"[%_]*(time|time_?stamp|date_?time)(_?[mμun]?s(ec(ond)?s?)?)?")
 _PERHAPS_TIME = re.compile(r".*(time|stamp|elapsed|date).*|t|t_\w+|m?s|secs?|seconds|millis|micros")
-_SEGMENT_COLUMNS = ("segment", "episode")
+_SEGMENT = re.compile(r"(segment|episode)(_?(index|idx|id|number|num|no))?")
 
 
 def needed_columns(selection: Selection, layout: Layout) -> Collection[str]:
@@ -46,7 +46,8 @@ def needed_columns(selection: Selection, layout: Layout) -> Collection[str]:
         name
         for name in layout.names
         if name in named | layout.text_columns | {layout.names[0]}
-        or fold(name) in (*_SEGMENT_COLUMNS, "override")
+        or fold(name) == "override"
+        or _SEGMENT.fullmatch(fold(name))
         or _PERHAPS_TIME.fullmatch(fold(split_unit(name)[0]))
     }
 
@@ -61,8 +62,8 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     named = {find_name(n, columns) for n in selection.motors + selection.sensors}
     free = [column for column in columns if column not in named]
     time_column = _find_time_column(table, free, selection.time)
-    segment_column = next(filter(None, (find_name(n, free) for n in _SEGMENT_COLUMNS)), None)
-    override_column = find_name("override", free) if segment_column else None
+    segment_columns = [column for column in free if _SEGMENT.fullmatch(fold(column))]
+    override_column = find_name("override", free) if segment_columns else None
     if override_column and table.unfinished and not selection.causal:  # a run ends every line
         table = replace(table, frame=table.frame.iloc[:-1])
 
@@ -73,7 +74,7 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
             raise InputError(
                 f"the time column '{time_column}' is mostly empty. It needs each row's time."
             )
-    starts = _find_segment_starts(table, segment_column)
+    starts = _find_segment_starts(table, segment_columns)
     order: Ints | slice = slice(None)
     if not selection.causal and not override_column:
         order = order_rows(times, starts)
@@ -82,7 +83,7 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     def read(column: str) -> Signal:
         return Signal(times, read_numbers(table, column)[order], split_unit(column)[1])
 
-    offered = [c for c in columns if c not in (time_column, segment_column, override_column)]
+    offered = [c for c in columns if c not in (time_column, override_column, *segment_columns)]
     wordy = [c for c in offered if c not in named and not is_numeric(table.frame[c])]
     if wordy and not selection.sensors:
         notes.append(f"Left out, as not numbers: {', '.join(wordy)}.")
@@ -148,11 +149,11 @@ def _find_time_column(table: Table, columns: list[str], wanted: str) -> str | No
     return None
 
 
-def _find_segment_starts(table: Table, column: str | None) -> Bools:
+def _find_segment_starts(table: Table, columns: list[str]) -> Bools:
     starts = np.zeros(len(table.frame), dtype=bool)
-    if column:
+    for column in columns:
         labels: Floats = pd.factorize(table.frame[column].ffill())[0]
-        starts[1:] = labels[1:] != labels[:-1]
+        starts[1:] |= labels[1:] != labels[:-1]
     return starts
 
 
