@@ -16,8 +16,13 @@ test:
 test-gazebo:
 	$(TESTS) scripts/with-gazebo $(PYTEST) test/gazebo $(ARGS)
 
+# The benches in benchmarks/ are not installed, so they run from the source.
 bench:
+ifneq ($(wildcard benchmarks/$(NAME)/__main__.py),)
+	EXTRAS="test bench" $(ROS) env PYTHONSAFEPATH= python3 -m benchmarks.$(NAME) $(ARGS)
+else
 	$(TESTS) $(if $(filter gazebo,$(NAME)),scripts/with-gazebo) qual_learner bench $(NAME) $(ARGS)
+endif
 
 lint:
 	scripts/lint

@@ -1,0 +1,1 @@
+"""Benchmarks that are not installed with the package. README.md says how to run them."""

@@ -1,0 +1,1 @@
+"""Random machines of every kind, and how much of what is learned of them is true."""
