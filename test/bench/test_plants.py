@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.plants.__main__ import main
+from benchmarks.plants.judge import judge_laws
+from benchmarks.plants.logs import make_log
+from qual_learner.core.law import Estimate, Law, Term
+
+
+@pytest.fixture(scope="module")
+def log():
+    return make_log("dead_band", 1)
+
+
+def law_of(log, own=(), **changes):
+    """The log's true law, but for these figures of its own and these changes to its term's."""
+
+    def exactly(values):
+        return tuple(Estimate(name, value, value, value) for name, value in values.items())
+
+    truth = log.truth
+    low, high = (mark.value for mark in truth.marks if mark.kind == "edge")
+    term = {"delay": truth.delay, "gain": truth.slopes[0].gain, "band_low": low, "band_high": high}
+    term |= {name: change(term[name]) for name, change in changes.items()}
+    own = {"time_constant": truth.figure("speed", "time_constant"), **dict(own)}
+    return Law(exactly(own), "speed", "level", (Term(exactly(term), "u"),))
+
+
+def test_the_true_law_passes_every_check_and_no_law_passes_none(log):
+    right, silent = judge_laws(log, [law_of(log)]), judge_laws(log, [])
+    assert not right.false and all(check.passed for check in right.checks)
+    assert not silent.false and not any(check.passed for check in silent.checks)
+    assert len(silent.missed) == 7  # the effect, its dead time and lag, two edges and two gains
+
+
+def test_each_kind_of_false_claim_is_caught(log):
+    wrong = {
+        "sign": law_of(log, gain=lambda gain: -gain),
+        "delay": law_of(log, delay=lambda delay: delay + 2 * log.step_time),
+        "landmark": law_of(log, band_high=lambda edge: edge + 0.04 * log.span("u")),
+        "stop": law_of(log, {"upper_stop": log.frame.speed.max()}),
+        "limit": law_of(log, {"slew_limit": 1.0}),
+    }
+    for kind, law in wrong.items():
+        assert [claim.split(":")[0] for claim in judge_laws(log, [law]).false] == [kind]
+    unconnected = replace(log, truth=replace(log.truth, slopes=()))
+    assert judge_laws(unconnected, [law_of(log)]).false == ("effect: u moves speed",)
+
+
+def test_the_bench_meets_its_targets_on_one_log(capsys):
+    assert main(["--quick", "--jobs", "1", "--first-seed", "1", "--only", "truth dead_band"]) == 0
+    assert "dead_band" in capsys.readouterr().out
