@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>qual_learner</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A robot learns, by experimenting, a small readable model of its body and world.</description>
   <maintainer email="maintainers@qual-learner.invalid">The qual_learner maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

@@ -1,3 +1,3 @@
 """The release. package.xml says the same."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
