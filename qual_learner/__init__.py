@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "learn": "api",
     "predict": "api",
+    "simulate": "api",
     "load_model": "storage.model_file",
     "save_model": "storage.model_file",
     "describe": "report.text",

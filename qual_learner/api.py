@@ -1,5 +1,6 @@
-"""The Python interface: `learn` from recordings, and `predict` with what was learned."""
+"""The Python interface: `learn` from recordings, then `predict` and `simulate` with the model."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,21 +10,30 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from qual_learner.core.errors import InputError, suggest
+from qual_learner.core.arrays import Floats
+from qual_learner.core.errors import InputError, naming, suggest
 from qual_learner.core.model import Model, Provenance
 from qual_learner.core.trace import Trace
 from qual_learner.core.version import VERSION
 from qual_learner.ppade.learner import learn_tree
-from qual_learner.prediction import predict_directions
+from qual_learner.prediction import (
+    inputs_of,
+    motors_to_predict,
+    predict_directions,
+    simulate_values,
+)
 from qual_learner.rules.learner import learn_rules
-from qual_learner.storage.cleaning.causal import causal_trace
+from qual_learner.storage.cleaning.causal import causal_trace, clock_of
 from qual_learner.storage.model_file import load_model
 from qual_learner.storage.reading import Source, open_recording, read_recordings
-from qual_learner.storage.recording import Selection
+from qual_learner.storage.recording import Recording, Selection
 
 Data: TypeAlias = Source | np.ndarray
 Names = str | Sequence[str]
 Learner = Literal["rules", "tree", "both"]
+
+_MOST_NAMED = 10
+_MOST_STEPS = 10_000_000
 
 
 def learn(
@@ -80,18 +90,101 @@ def predict(
     """
     model = model if isinstance(model, Model) else load_model(model)
     sensors = list(model.schema.sensor_names)
-    motors = model.schema.motor_names
-    selection = Selection(motors, tuple(sensors), time=model.provenance.time_column, causal=True)
-    recording = open_recording(_named(data, columns), selection, progress)
-    trace, read = causal_trace(recording, model)
-    directions = predict_directions(model, trace)
-    if recording.rows is None:
-        return pd.DataFrame(directions, pd.Index(read, name="time"), sensors)
-    if trace.times is not read:  # only the rows that hold the clock's samples were followed
-        sampled = ~np.isnan(recording.sensors[model.provenance.clock].values)
-        followed, directions = directions, np.full((len(read), len(sensors)), np.nan)
-        directions[sampled] = followed
-    return pd.DataFrame(directions, columns=sensors)
+    recording = _open_for(model, _named(data, columns), motors_to_predict(model), progress)
+    with naming(recording.name):
+        if (clock := clock_of(recording, model)) is None and not recording.sensors:
+            raise InputError(
+                f"it has none of the model's sensors: {', '.join(sensors[:_MOST_NAMED])}. "
+                "To follow commands alone, use `simulate`."
+            )
+        rows = np.empty(0) if recording.rows is None else recording.rows
+        if clock and (recording.rows is None or _has_own_clock(model, recording)):
+            rows, is_followed = clock.times, ~np.isnan(clock.values)
+        else:
+            is_followed = np.ones(len(rows), dtype=bool)
+        trace = causal_trace(recording, model, rows if is_followed.all() else rows[is_followed])
+        directions = np.full((len(rows), len(sensors)), np.nan)
+        directions[is_followed] = predict_directions(model, trace, recording.time_unit)
+    return _frame(recording, rows, dict(zip(sensors, directions.T, strict=True)))
+
+
+def simulate(
+    model: Model | str | Path,
+    data: Data,
+    *,
+    restart: float | None = None,
+    columns: Sequence[str] = (),
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Run the model's laws on the commands in the data.
+
+    The result has a column for each sensor that has a law, and a row for each row of the data.
+    A bag's rows are indexed by their time. Sensors are read only in the first five rows of each
+    segment, and one that is absent starts from rest.
+
+    Args:
+        restart: Read the sensors again after every so many seconds, or units of a bare time column.
+
+    Raises:
+        InputError: The model has no laws, or the data lacks a variable that they need.
+    """
+    if restart is not None and not 0 < restart < math.inf:
+        raise InputError(f"restart: expected a time above 0, found {restart}.")
+    name, model = ("the model", model) if isinstance(model, Model) else (model, load_model(model))
+    if not (laws := model.rules.laws):
+        raise InputError(f"{name} has no laws of motion to simulate. {_why_lawless(model)}")
+    sensors = [law.sensor for law in laws]
+    recording = _open_for(model, _named(data, columns), inputs_of(laws), progress, sensors)
+    if (rows := recording.rows) is None:
+        clock = clock_of(recording, model)
+        rows = clock.times if clock else _steps_across(recording, model.rules.step_time)
+    with naming(recording.name):
+        trace = causal_trace(recording, model, rows)
+        values = simulate_values(model, trace, recording.time_unit, restart)
+    return _frame(recording, rows, {n: values[n] for n in model.schema.sensor_names if n in values})
+
+
+def _open_for(
+    model: Model, source: Source, needed: set[str], progress: bool, sensors: Sequence[str] = ()
+) -> Recording:
+    """Read what is needed, and whichever of `sensors` is there; by default, of all variables."""
+    schema, provenance = model.schema, model.provenance
+    wanted = {*needed, *(sensors or schema.names), provenance.clock, provenance.time_column}
+    selection = Selection(
+        motors=tuple(name for name in schema.motor_names if name in wanted),
+        sensors=tuple(name for name in schema.sensor_names if name in wanted),
+        time=provenance.time_column,
+        causal=True,
+        optional=frozenset(wanted - needed),
+    )
+    return open_recording(source, selection, progress)
+
+
+def _has_own_clock(model: Model, recording: Recording) -> bool:
+    """Whether only some of a table's rows were followed in learning, unlike a run's trace."""
+    return bool(model.provenance.clock) and recording.overridden is None
+
+
+def _steps_across(recording: Recording, step: float) -> Floats:
+    """Times for a bag that holds commands alone, from the first of them to the last."""
+    sent = np.concatenate([motor.times for motor in recording.motors.values()])
+    if np.ptp(sent) > _MOST_STEPS * step:
+        raise InputError(f"{recording.name}: it lasts over {_MOST_STEPS:,} of the model's steps.")
+    return np.arange(sent.min(), sent.max() + step / 2, step)
+
+
+def _why_lawless(model: Model) -> str:
+    if (
+        model.provenance.version == VERSION
+        and model.rules.steps
+        and model.provenance.strategy != "paper"
+    ):
+        return "None was found: `show` says why. Learn again from a recording that settles that."
+    return "Learn again with this version, with the default learner and strategy."
+
+
+def _frame(recording: Recording, times: Floats, columns: dict[str, Floats]) -> pd.DataFrame:
+    return pd.DataFrame(columns, pd.Index(times, name="time") if recording.rows is None else None)
 
 
 def _as_tuple(names: Names) -> tuple[str, ...]:

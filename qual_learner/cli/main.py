@@ -14,6 +14,7 @@ _COMMANDS = {
     "learn": "learn a model from recordings",
     "show": "print a model, or draw it",
     "predict": "say which way each sensor of a recording moves next",
+    "simulate": "run a model's laws on the commands of a recording",
     "reach": "drive a simulated robot to a goal with a learned model",
     "film": "animate a simulated robot learning, as a GIF",
     "track": "find markers and coloured objects in photos and videos",

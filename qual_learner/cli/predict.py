@@ -17,12 +17,12 @@ def main(args: argparse.Namespace) -> int:
     from qual_learner.api import predict
     from qual_learner.storage.model_file import load_model
     from qual_learner.storage.output import prepare_output
-    from qual_learner.storage.prediction_file import write_predictions
+    from qual_learner.storage.prediction_file import write_directions
 
     model = load_model(args.model)
     prepare_output(args.out, ".csv", [args.model, args.recording])
     directions = predict(model, args.recording, progress=True)
-    write_predictions(directions, args.out)
+    write_directions(directions, args.out)
     answered = directions.notna().to_numpy().mean() if directions.size else 0
     print(
         f"Wrote {len(directions):,} rows to {args.out}, with an answer in {answered:.0%} of cells."

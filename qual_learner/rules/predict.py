@@ -1,5 +1,7 @@
 """Following the rules from the commands to the direction in which each sensor moves next."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
@@ -11,16 +13,22 @@ from qual_learner.rules.rows import delayed
 _SURE = 0.8  # a chance between this and its complement supports no claim
 
 
-def predict_directions(model: RuleModel, trace: Trace) -> Floats:
+def predict_directions(
+    model: RuleModel, trace: Trace, known: Mapping[str, Floats] | None = None
+) -> Floats:
     """Give 1, -1, 0 or NaN for each row and sensor, from that row and earlier ones only.
 
     A sensor that the rules explain is taken to rest when none of them says that it moves.
+    Directions that are already `known` are kept, and lead on to the sensors that they move.
     """
-    chain = _Chain(model, trace)
+    known = known or {}
+    chain = _Chain(model, trace, known)
     unknown = np.full(len(trace), np.nan)
     columns = []
     for sensor in trace.schema.sensors:
-        if sensor.is_boolean or model.sensing_of(sensor.name).flag:
+        if sensor.name in known:
+            column = known[sensor.name]
+        elif sensor.is_boolean or model.sensing_of(sensor.name).flag:
             column = np.zeros(len(trace)) if model.rules else unknown
         else:
             is_speed = sensor.name in model.speed_sensors
@@ -30,11 +38,11 @@ def predict_directions(model: RuleModel, trace: Trace) -> Floats:
 
 
 class _Chain:
-    def __init__(self, model: RuleModel, trace: Trace) -> None:
+    def __init__(self, model: RuleModel, trace: Trace, known: Mapping[str, Floats]) -> None:
         self._model, self._trace = model, trace
         self._motors = trace.schema.motor_names
         self._runs = np.cumsum(np.diff(trace.segments, prepend=0) != 0)
-        self._directions: dict[str, Floats] = {}
+        self._directions = dict(known)
 
     def direction(self, name: str) -> Floats:
         if name not in self._directions:

@@ -11,11 +11,12 @@ from qual_learner.core.law import LAW_PARAMETERS, TERM_PARAMETERS, Law, Paramete
 from qual_learner.core.model import Model
 from qual_learner.storage.model_checks import require_known
 
-MOST_DELAY_ROWS = 100_000  # the stepper keeps this much of each command's past
+MOST_DELAY_ROWS = 100_000
 
 _LARGEST = 1e100  # the product of three such numbers is still finite
 _NOT_NEGATIVE = (
     "delay", "time_constant", "inertia", "friction", "slack", "slew_limit", "fall_limit",
+    "speed_limit",
 )  # fmt: skip
 _ORDERED = (
     ("band_low", "band_high"),
@@ -23,6 +24,7 @@ _ORDERED = (
     ("drive_min", "drive_max"),
     ("lower_stop", "upper_stop"),
 )
+_BENDS = [name for name in TERM_PARAMETERS if f"{name}_gain" in TERM_PARAMETERS]
 _FACTOR_PARAMETERS = ("factor_zero", "open_above", "open_below")
 
 
@@ -54,6 +56,8 @@ def _check_law(where: str, law: Law, model: Model, later: Collection[str]) -> No
     if law.is_derived and len(law.terms) > 1:
         raise InputError(f"{where}.terms: a {law.form} has one term, found {len(law.terms)}.")
     for index, term in enumerate(law.terms):
+        if any(term.source == earlier.source for earlier in law.terms[:index]):
+            raise InputError(f"{where}.terms[{index}]: '{term.source}' has two terms. Keep one.")
         _check_term(f"{where}.terms[{index}]", term, model, later)
     for name in ("error", "motion", "horizon", "trials"):
         _require_size(f"{where}.{name}", getattr(law, name))
@@ -75,6 +79,9 @@ def _check_term(where: str, term: Term, model: Model, later: Collection[str]) ->
             )
     if not term.get("gain"):
         raise InputError(f"{where}.estimates: a term needs a gain.")
+    for bend in _BENDS:
+        if term.get(bend) and not term.get(f"{bend}_gain"):
+            raise InputError(f"{where}.estimates: {bend} needs a {bend}_gain.")
     for name in _FACTOR_PARAMETERS:
         if term.get(name) and not term.factor:
             raise InputError(f"{where}.factor: {name} needs the name of a variable here.")

@@ -19,6 +19,7 @@ class Selection:
 
     Attributes:
         causal: Read each row with no help from later rows, and so repair nothing.
+        optional: Those of the names that the recording may lack.
     """
 
     motors: tuple[str, ...] = ()
@@ -26,6 +27,7 @@ class Selection:
     angles: tuple[str, ...] = ()
     time: str = ""
     causal: bool = False
+    optional: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,9 @@ def choose(
                 chosen[exact if exact.startswith("/") else wanted] = read(exact)
                 taken.add(exact)
                 continue
-            group = [name for name in offered if is_within(name, wanted)]
+            if wanted in selection.optional:
+                continue
+            group = [name for name in offered if is_within(name, wanted) and not selection.causal]
             if not group:
                 raise unknown_name(wanted, offered)
             if wanted in selection.motors:

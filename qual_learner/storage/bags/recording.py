@@ -41,7 +41,7 @@ def read_bag(path: Path, selection: Selection, progress: bool = False) -> Record
         _collect(reader, topics, notes, progress)
         signals = _gather(topics, selection)
         for name in names:
-            if not any(is_within(found, name) for found in signals):
+            if name not in selection.optional and not any(is_within(n, name) for n in signals):
                 raise _explain_absence(name, reader, notes)
     motors, sensors = choose(selection, list(signals), signals.__getitem__, notes)
     return Recording(str(path), motors, sensors, notes=notes)

@@ -1,4 +1,4 @@
-"""Reading a recording for prediction: no row owes anything to a later one."""
+"""Reading a recording for a model to follow: no row owes anything to a later one."""
 
 import numpy as np
 
@@ -17,26 +17,17 @@ from qual_learner.storage.cleaning.commands import (
 from qual_learner.storage.recording import Recording, Signal, find_name
 
 
-def causal_trace(recording: Recording, model: Model) -> tuple[Trace, Floats]:
-    """Make a trace with the model's variables. Also returns the time of each row that was read.
+def causal_trace(recording: Recording, model: Model, times: Floats) -> Trace:
+    """Make a trace with the model's variables, at these times. One that is absent is unobserved.
 
-    The trace has a table's own rows, or else one for each sample of the sensor that was the
-    clock in learning. Other sensors keep their latest reading until it goes stale.
+    A sensor that was sampled at other times keeps its latest reading until that goes stale.
     """
-    given = recording.motors | recording.sensors
-    signals = {name: given[find_name(name, given) or name] for name in model.schema.names}
-    clock = model.provenance.clock
-    if recording.rows is not None and (not clock or recording.overridden is not None):
-        clock, times = "", recording.rows
-    else:
-        clock = clock if clock in signals else model.schema.sensors[0].name
-        times = signals[clock].observed().times
-
-    values = np.empty((len(times), len(signals)), order="F")
-    for place, variable in enumerate(model.schema.variables):
-        signal = signals[variable.name]
-        if variable.role == "motor":
-            values[:, place] = _command(signal, times, _expiry(model, variable.name))
+    signals = signals_of(recording, model)
+    values = np.full((len(times), len(model.schema.names)), np.nan, order="F")
+    for name, signal in signals.items():
+        place = model.schema.index(name)
+        if name in model.schema.motor_names:
+            values[:, place] = _command(signal, times, _expiry(model, name))
         elif signal.times is times:
             values[:, place] = signal.values
         else:
@@ -47,8 +38,23 @@ def causal_trace(recording: Recording, model: Model) -> tuple[Trace, Floats]:
     if overridden is None:
         starts |= find_gaps_causally(times)
         overridden = np.zeros(len(times), dtype=bool)
-    trace = Trace(model.schema, times, np.cumsum(starts), overridden, values)
-    return trace, times if recording.rows is None else recording.rows
+    return Trace(model.schema, times, np.cumsum(starts), overridden, values)
+
+
+def signals_of(recording: Recording, model: Model) -> dict[str, Signal]:
+    """Those of the model's variables that the recording has, by the model's names."""
+    given = recording.motors | recording.sensors
+    found = {name: find_name(name, given) for name in model.schema.names}
+    return {name: given[spelling] for name, spelling in found.items() if spelling}
+
+
+def clock_of(recording: Recording, model: Model) -> Signal | None:
+    """The sensor whose samples were the rows in learning, or else the first that has any."""
+    signals = signals_of(recording, model)
+    present = (
+        signals[n] for n in (model.provenance.clock, *model.schema.sensor_names) if n in signals
+    )
+    return next((signal for signal in present if not np.isnan(signal.values).all()), None)
 
 
 def _expiry(model: Model, motor: str) -> Expiry | None:

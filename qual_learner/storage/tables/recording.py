@@ -61,7 +61,8 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     columns = list(table.frame.columns)
     named = {find_name(n, columns) for n in selection.motors + selection.sensors}
     free = [column for column in columns if column not in named]
-    time_column = _find_time_column(table, free, selection.time)
+    is_spared = selection.time in selection.optional and not find_name(selection.time, free)
+    time_column = _find_time_column(table, free, "" if is_spared else selection.time)
     segment_columns = [column for column in free if _SEGMENT.fullmatch(fold(column))]
     override_column = find_name("override", free) if segment_columns else None
     if override_column and table.unfinished and not selection.causal:  # a run ends every line
