@@ -20,6 +20,7 @@ Form = Literal["level", "rate", "acceleration", "copy", "derivative"]
 
 TERM_PARAMETERS = {
     "delay": "the dead time, from a command to the first reading that shows it",
+    "source_lag": "a time constant of the source's own, such as a steering servo's",
     "gain": "the drive for each unit of the source, just beyond any dead band",
     "centre": "the command that the shape is measured from, if it has no band; not a finding",
     "neutral": "the command that drives nothing, if there is no dead band",
@@ -55,7 +56,7 @@ LAW_PARAMETERS = {
     "speed_limit": "the top speed of a rate or an acceleration law, either way",
     "lower_stop": "an end stop of the reading",
     "upper_stop": "an end stop of the reading",
-    "drag": "a level's load grows with its square: this × (x − load_centre)²",
+    "drag": "a level's load grows with its square: this × e·|e|, where e = x − load_centre",
     "gravity_sine": "the load has this × sin(wavenumber × (x − load_centre))",
     "gravity_cosine": "the load has this × cos(wavenumber × (x − load_centre))",
     "wavenumber": "radians for each unit of the reading",

@@ -134,9 +134,10 @@ def through_term(
     """Delay `curve(commands)` and apply the term's factor. A fractional delay blends two rows."""
     parameters = equation.parameters[source]
     lag, fraction = divmod(round(parameters.get("delay", 0.0) / windows.step, 6), 1)
-    drive = curve(windows.late(source, int(lag)))
+    own_lag = parameters.get("source_lag", 0.0)
+    drive = curve(windows.late(source, int(lag), own_lag))
     if fraction:
-        drive = drive + fraction * (curve(windows.late(source, int(lag) + 1)) - drive)
+        drive = drive + fraction * (curve(windows.late(source, int(lag) + 1, own_lag)) - drive)
     if not (factor := equation.factors.get(source)):
         return drive
     # A motor that is a factor acts as late as its source does; a sensor acts at once.

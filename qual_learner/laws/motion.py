@@ -145,7 +145,8 @@ class _Body:
     def _lagging_change(self, drive: Floats) -> Floats:
         has, state = self._has, self.position if self._is_level else self.stride
         if "drag" in has:
-            drive = drive - self._drag * np.square(self.position - self._centre)
+            excess = self.position - self._centre
+            drive = drive - self._drag * excess * np.abs(excess)
         if "wavenumber" in has:
             angle = self._wavenumber * (self.position - self._centre) + self._phase
             drive = drive - self._weight * np.sin(angle)

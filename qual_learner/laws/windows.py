@@ -1,9 +1,11 @@
 """A trace on an even clock, cut into windows that can be simulated side by side."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.signal import lfilter
 
 from qual_learner.core.arrays import Bools, Floats, Ints
 
@@ -68,6 +70,14 @@ def unwrapped(angles: Floats, period: float) -> Floats:
     return np.asarray(angles - period * np.rint(strides / period).cumsum(axis=0))
 
 
+def lagged(values: Floats, rows: float) -> Floats:
+    """The response of a first-order lag with this time constant, which starts settled."""
+    if not rows:
+        return values
+    first, keep = values[np.argmax(~np.isnan(values))], math.exp(-1 / rows)
+    return np.asarray(first + lfilter([1 - keep], [1, -keep], np.nan_to_num(values - first)))
+
+
 def run_bounds(runs: Ints, usable: Bools | bool = True) -> tuple[Ints, Ints]:
     """The first tick of each stretch that is usable and within one run, and the tick after it."""
     usable = np.broadcast_to(usable, runs.shape)
@@ -95,7 +105,7 @@ class Windows:
     starts: Ints
     earliest: Ints
     ends: Ints
-    _gathered: dict[tuple[str, int], Floats] = field(default_factory=dict, init=False)
+    _gathered: dict[object, Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def tiling(
@@ -137,9 +147,10 @@ class Windows:
     def of(self, values: Floats) -> Floats:
         return np.where(self.inside, values[self.ticks], np.nan)
 
-    def late(self, name: str, lag: int) -> Floats:
-        """A column's values, `lag` ticks earlier."""
-        if (name, lag) not in self._gathered:
+    def late(self, name: str, lag: int, time_constant: float = 0.0) -> Floats:
+        """A column's values, `lag` ticks earlier, through a first-order lag if one is given."""
+        key = name, lag, time_constant
+        if key not in self._gathered:
             ticks = (self._wanted - lag).clip(self.earliest, self.ends - 1)
-            self._gathered[name, lag] = self.columns[name][ticks]
-        return self._gathered[name, lag]
+            self._gathered[key] = lagged(self.columns[name], time_constant / self.step)[ticks]
+        return self._gathered[key]

@@ -1,0 +1,117 @@
+"""What the commands were like, and so what a log can and can't settle."""
+
+from difflib import SequenceMatcher
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+from scipy import fft
+
+from qual_learner.core.arrays import Floats, Ints, spread_evenly
+from qual_learner.laws.log import Column, Log
+from qual_learner.signals.readings import bridged
+
+_INSEPARABLE = 0.995  # the correlation of two motors that can't be told apart
+_RECENT = 10  # rows of the past
+_MOST_ROWS = 4_000
+_TELLING = 15.0  # nats beyond chance
+_LEAST_HELP = 0.03  # in log error: a command that owes less to a sensor does not follow it
+_PERIODIC = -0.97  # the autocorrelation, half a period on, of a single frequency
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    known = ~np.isnan(first + second)
+    if not known.any():
+        return 0.0
+    first, second = (values[known] - values[known].mean() for values in (first, second))
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1.0))
+
+
+def motor_groups(log: Log) -> list[tuple[str, ...]]:
+    """The motors that varied, with those that only ever moved together in one group."""
+    graph = nx.Graph()
+    graph.add_nodes_from(name for name, motor in log.motors.items() if motor.varies)
+    for first, second in combinations(list(graph), 2):
+        if abs(correlation(log[first].values, log[second].values)) > _INSEPARABLE:
+            graph.add_edge(first, second)
+    groups = nx.connected_components(graph)
+    return [tuple(name for name in log.motors if name in group) for group in groups]
+
+
+def spokesman(group: tuple[str, ...], sensor: Column, log: Log) -> str:
+    """Of motors that move as one, that which the sensor's units, or else its name, points to."""
+
+    def kinship(name: str) -> tuple[bool, float]:
+        gap = np.nanmean(np.abs(log[name].values - sensor.values)) if len(group) > 1 else 0.0
+        return bool(gap < 0.02 * sensor.width), SequenceMatcher(None, name, sensor.name).ratio()
+
+    return max(group, key=kinship)
+
+
+def count_trials(log: Log, name: str) -> int:
+    """How many separate times a command moved by much: each step, and each sweep one way."""
+    motor = log[name]
+    bands = np.floor((motor.filled - motor.span[0]) / motor.width * 8).clip(max=7)
+    changed = np.flatnonzero((np.diff(bands) != 0) & (np.diff(log.clock.runs) == 0))
+    ways = np.sign(np.diff(bands)[changed])
+    is_step = np.abs(np.diff(motor.filled)[changed]) > motor.width / 8
+    is_new = np.r_[True, (ways[1:] != ways[:-1]) | (is_step[1:] & (np.diff(changed) > 3))]
+    return int(is_new[: len(changed)].sum())
+
+
+def influences(log: Log, motor: Column, sensor: Column, lag: int = 0) -> tuple[bool, bool]:
+    """Granger's test, both ways: whether the motor leads the sensor, and whether it follows it.
+
+    One leads if its past helps to predict the other, beyond what the other's own past does.
+    """
+    command, reading = motor.values, bridged(sensor.values, log.clock.runs)
+    recent = np.arange(1, _RECENT + 1)
+    forward = _help(log, reading, command, np.union1d(recent, max(lag - 3, 0) + recent))
+    backward = _help(log, command, reading, recent)
+    if not forward and not backward and abs(correlation(command, reading)) > 0.9999:
+        # Each is the other in the same row. A command is held, or smooth; a noisy reading is not.
+        return False, bool(np.nanmedian(np.abs(np.diff(command, 2))) > 0.03 * np.nanstd(command))
+    return forward > backward / 4, backward > _LEAST_HELP
+
+
+def _help(log: Log, target: Floats, helper: Floats, lags: Ints) -> float:
+    """By how much the helper's past lowers the log error of prediction; 0 if chance could."""
+    own, runs = np.arange(1, 2 * _RECENT + 1), log.clock.runs
+    rows = np.arange(max(own[-1], lags[-1]), len(log))
+    rows = rows[runs[rows] == runs[rows - max(own[-1], lags[-1])]]
+    rows = rows[spread_evenly(len(rows), _MOST_ROWS), None]
+    table = np.hstack([target[rows - own], helper[rows - lags], target[rows]])
+    table = table[~np.isnan(table).any(axis=1)]
+    if len(table) < 4 * table.shape[1] or not table[:, -1].std():
+        return 0.0
+    table = (table - table.mean(axis=0)) / (table.std(axis=0) + 1e-300)
+    misses = []
+    for design in (table[:, : len(own)], table[:, :-1]):
+        normal = design.T @ design + 1e-9 * np.eye(design.shape[1])
+        weights = np.linalg.solve(normal, design.T @ table[:, -1])
+        misses.append((table[:, -1] - design @ weights) ** 2 + 1e-8)
+    gain = float(np.log(misses[0].sum() / misses[1].sum()) / 2)
+    # A held command is unforeseen only at its steps, and so has only as many trials as those.
+    trials = min(3 * misses[0].sum() ** 2 / (misses[0] ** 2).sum(), len(table))
+    return gain if trials > 4 * table.shape[1] and gain * trials > _TELLING + len(lags) else 0.0
+
+
+def period_of(motor: Column) -> int:
+    """The rows in one cycle of a command that only oscillates at one rate; otherwise 0."""
+    values = motor.filled - motor.filled.mean()
+    count = len(values)
+    power = np.abs(fft.rfft(values, 2 * count)) ** 2
+    likeness = fft.irfft(power)[: count // 5] / (count - np.arange(count // 5)) / values.var()
+    if not (opposed := np.flatnonzero(likeness < _PERIODIC)).size:
+        return 0
+    half = opposed[0] + int(likeness[opposed[0] : 2 * opposed[0]].argmin())
+    # A square wave's edges show the delay, though its sign is as open to doubt.
+    is_smooth = np.abs(np.diff(values)).max() < motor.width / 2
+    return 2 * half * int(is_smooth)
+
+
+def starts_from_rest(sensor: Column, period: int) -> bool:
+    """Whether the first cycle differs from the later ones, and so shows which way it set off."""
+    cycles = sensor.filled[: 4 * period].reshape(4, period)
+    first, _, later = np.diff(cycles, axis=0).std(axis=1)
+    return bool(first > 2 * later + 0.01 * cycles.std())

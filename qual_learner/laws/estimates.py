@@ -1,0 +1,141 @@
+"""From a fit to a law: each parameter's range, the held-out error, and what is unexplained."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from qual_learner.core.arrays import Floats
+from qual_learner.core.law import Estimate, Law, Stretch, Term
+from qual_learner.laws.causality import count_trials
+from qual_learner.laws.coordinates import LAGS
+from qual_learner.laws.equation import OWN, Equation, Key, shape
+from qual_learner.laws.fitting import FOLDS, Fit, edge_profile, jumps_of, variable_of
+
+_COVER = float(stdtrit(FOLDS - 1, 0.975))
+_LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
+_PLAUSIBLE_NATS = 3.0  # an edge that is less likely than the best by more is ruled out
+_ASTRAY = 5.0, 0.2  # a row is unexplained past this many errors, and this share of the motion
+_LEAST_ASTRAY = 5  # rows
+_MOST_STRETCHES = 5
+
+
+def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
+    """Ranges come from a jackknife over whole stretches, or from the curvature if that is wider.
+
+    Pinned delays are set free for this, since they may still be out by part of a row.
+    """
+    sample, log = best.sample, best.sample.log
+    free = Fit.at(best.equation, sample, jumps_of(best.equation))
+    moves = free.held_out_moves
+    jackknife = (FOLDS - 1) * np.cov(moves, rowvar=False, bias=True).reshape(free.curvature.shape)
+    variance = (free.error**2 + (sample.floor / 3) ** 2) * sample.memory(free.errors)
+    local = variance * np.linalg.inv(free.curvature) + _LEAST_RANGE**2 / 4 * np.eye(len(moves.T))
+    equation = _with_neutral(best.equation, best)
+    ranges = {key: (equation[key], equation[key]) for key in equation}
+    for covariance in (jackknife, local):
+        for key, reach in _reaches(free, covariance, equation).items():
+            ranges[key] = (
+                min(ranges[key][0], equation[key] - reach[0]),
+                max(ranges[key][1], equation[key] + reach[1]),
+            )
+    for key in jumps_of(equation):
+        ranges[key] = _edge_range(free, key)
+
+    def estimates(owner: str) -> tuple[Estimate, ...]:
+        return tuple(
+            Estimate(name, float(value), *map(float, ranges[owner, name]))
+            for name, value in equation.parameters[owner].items()
+        )
+
+    stated = Fit.at(
+        best.equation, sample, [k for k in best.equation if k not in best.keys] + jumps_of(equation)
+    )
+    errors = sample.errors(stated.coordinates.equations_at(stated.held_out_moves))
+    held_out = errors[free.folds.argmax(axis=0), np.arange(len(sample))]
+    terms = (
+        Term(estimates(name), name, equation.factors.get(name, ""), together.get(name, ()))
+        for name in equation.sources
+    )
+    return Law(
+        estimates(OWN),
+        sample.sensor.name,
+        equation.form,
+        tuple(terms),
+        equation.unsigned,
+        error=float(np.sqrt(np.mean(held_out**2))),
+        motion=sample.motion,
+        horizon=sample.horizon * sample.step,
+        trials=count_trials(log, equation.sources[0]),
+        unexplained=_unexplained(best),
+    )
+
+
+def _reaches(free: Fit, covariance: Floats, stated: Equation) -> dict[Key, tuple[float, float]]:
+    """How far below and above its value each of the stated parameters may lie."""
+    variances, axes = np.linalg.eigh(covariance)
+    moves = _COVER * (axes * np.sqrt(variances.clip(min=0))).T
+    keys = list(stated)
+    centre = np.array([stated[key] for key in keys])
+    small = 0.05  # of each move, over which the stated parameters change linearly
+    shifted = [_with_neutral(e, free, stated) for e in free.coordinates.equations_at(small * moves)]
+    opposed = [
+        _with_neutral(e, free, stated) for e in free.coordinates.equations_at(-small * moves)
+    ]
+    changes = [
+        np.array([[e[key] for key in keys] for e in side]) - centre for side in (shifted, opposed)
+    ]
+    reach = np.linalg.norm(np.maximum(*np.abs(changes)), axis=0) / small
+    reaches = {}
+    for key, value, far in zip(keys, centre.tolist(), reach.tolist(), strict=True):
+        is_positive = key[1] in ("delay", *LAGS, "friction", "slack")
+        reaches[key] = min(far, value) if is_positive else far, far
+    return reaches
+
+
+def _with_neutral(equation: Equation, best: Fit, like: Equation | None = None) -> Equation:
+    """State a lone motor's effect on a rate by the command that drives nothing, if there is one."""
+    source, own = equation.sources[0], equation.own
+    term, motor = equation.parameters[source], best.sample.log[source]
+    if like is None:
+        is_alone = len(equation.sources) == 1 and "wavenumber" not in own
+        has_rest = any(name.startswith(("band", "neutral", "ignored", "open")) for name in term)
+        if equation.form == "level" or not is_alone or has_rest or "offset" not in own:
+            return equation
+    elif (OWN, "offset") in like or "offset" not in own:
+        return equation
+    commands = motor.at(np.linspace(-0.5, 1.5, 401))
+    drive = np.sign(term["gain"]) * (own["offset"] + shape(term, commands))
+    drive = np.maximum.accumulate(
+        np.where(commands < motor.span[0], np.minimum(drive, drive[100]), drive)
+    )
+    neutral = float(np.interp(0.0, drive, commands))
+    if like is None and not motor.at(-0.1) <= neutral <= motor.at(1.1):
+        return equation
+    changes: dict[Key, Any] = {(OWN, "offset"): None, (source, "neutral"): neutral}
+    return equation.changed(changes)
+
+
+def _edge_range(best: Fit, key: Key) -> tuple[float, float]:
+    """The values that were seen on either side of all the places that fit nearly as well."""
+    sample, value = best.sample, best.equation[key]
+    column = sample.log[variable_of(best.equation, key)]
+    margin = _PLAUSIBLE_NATS * sample.memory(best.errors) / len(sample)
+    profiles = [edge_profile(best, key, reach)[:2] for reach in (0.05, 0.006)]
+    places, losses = (np.concatenate(parts) for parts in zip(*profiles, strict=True))
+    likely = np.r_[value, places[losses <= losses.min() + margin]]
+    low = column.levels[column.levels < likely.min()].max(initial=column.span[0])
+    high = column.levels[column.levels > likely.max()].min(initial=column.span[1])
+    return float(low - column.noise), float(high + column.noise)
+
+
+def _unexplained(best: Fit) -> tuple[Stretch, ...]:
+    sample, log = best.sample, best.sample.log
+    astray = np.abs(best.errors) > max(_ASTRAY[0] * best.error, _ASTRAY[1] * sample.motion)
+    ticks = sample.ticks[astray]
+    # Each window starts afresh from the readings, so a fault shows with gaps.
+    apart = (np.diff(ticks) > sample.horizon / 2) | (np.diff(log.clock.runs[ticks]) != 0)
+    groups = [g for g in np.split(ticks, np.flatnonzero(apart) + 1) if len(g) >= _LEAST_ASTRAY]
+    longest = sorted(groups, key=len, reverse=True)[:_MOST_STRETCHES]
+    return tuple(log.stretch(group[0], group[-1]) for group in sorted(longest, key=min))

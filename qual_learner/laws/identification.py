@@ -1,0 +1,144 @@
+"""Identifying one sensor's law: where the search starts, and whether any motor moves it at all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.law import Law
+from qual_learner.laws.derived import is_carried
+from qual_learner.laws.equation import OWN, Equation, shape
+from qual_learner.laws.fitting import Fit, fit
+from qual_learner.laws.log import Column, Log
+from qual_learner.laws.objective import USUAL_HORIZON, Sample
+from qual_learner.laws.parts import Options
+from qual_learner.laws.plausibility import is_plausible, is_witnessed
+from qual_learner.laws.screening import Match, Screen, gravity_start
+from qual_learner.laws.search import advantage, best_of, improve
+
+_LEAST_ROWS = 20
+_SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
+_LONGEST_HORIZON = 160  # rows
+_HINT = 5.0  # nats of evidence from the screen, without which a weak match is not followed up
+_PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
+_WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
+_CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier:
+    """One sensor, with what the screen found of it.
+
+    Attributes:
+        rates: The sensor's rate, if another measures it.
+        within: The ticks to learn from.
+    """
+
+    screen: Screen
+    log: Log
+    sensor: Column
+    matches: list[Match]
+    options: Options
+    rates: Floats | None = None
+    within: Bools | bool = True
+
+    def sample(self, motor: str, horizon: int = USUAL_HORIZON) -> Sample:
+        whole = Sample.of(self.log, self.sensor, self.log[motor].known & self.within, horizon)
+        return replace(whole, rates=self.rates if self.sensor.noise else None)
+
+    def search(self, others: Iterable[Fit] = (), previous: Law | None = None) -> Fit | None:
+        """Search from the best match of each form. Give None unless the motors move the sensor."""
+        leads = self._leads()
+        strongest = max(leads, key=lambda match: match.evidence)
+        whole = self.sample(strongest.motor)
+        is_promising = strongest.share > _PROMISING
+        if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
+            return None
+        sample = whole.thinned(_SEARCH_ROWS)
+        if is_carried(sample, others):
+            return None
+        if previous and (best := self._resumed(previous, sample)):
+            return best
+        starts = [fit(match.equation(self.log, self.sensor), sample) for match in leads]
+        starts.sort(key=lambda start: start.loss)
+        null = _without_motors(sample)
+        if not is_promising and strongest is leads[0] and advantage(starts[0], null) < 0:
+            return None
+        best = improve(starts[0], self.options)
+        for start in starts[1:]:
+            if not is_complete(best) or start.loss < starts[0].loss + 0.1:
+                best = best_of([best, improve(start, self.options, best)])
+        if not is_complete(best) and (swing := gravity_start(self.log, self.sensor, leads[0])):
+            best = best_of([best, improve(fit(swing, sample), self.options, best)])
+        return best if _needs_motors(best, null) else None
+
+    def refined(self, best: Fit, anew: bool = False) -> Fit:
+        """Go on with more rows, and with windows that are long enough to show a slow lag."""
+        equation, step = best.equation, best.sample.step
+        lag = equation.own.get("time_constant", 0.0) / step * (equation.form == "level")
+        horizon = int(np.clip(3 * lag, USUAL_HORIZON, _LONGEST_HORIZON))
+        sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
+        is_alike = (
+            len(sample) < 1.1 * len(best.sample) and sample.horizon < 1.5 * best.sample.horizon
+        )
+        if is_alike and not anew:
+            return best
+        again = fit(equation, sample)
+        return improve(again, self.options) if is_plausible(again.equation, sample) else best
+
+    def _leads(self) -> list[Match]:
+        first, factors = self.matches[0], self.options.factors
+        leads = [first, *[match for match in self.matches if match.form != first.form][:1]]
+        if first.share < _WELL_MATCHED:
+            others = self.screen.nonlinear(self.sensor, factors)
+            leads += [match for match in others[:1] if match.evidence > first.evidence + _HINT]
+        return leads
+
+    def _resumed(self, previous: Law, sample: Sample) -> Fit | None:
+        """The law of an earlier fit, if it still leaves nothing but noise."""
+        equation = Equation.of(previous)
+        known = {*self.options.motors, *self.options.factors.get(previous.terms[0].source, ())}
+        if previous.is_derived or not known.issuperset(
+            (*equation.sources, *equation.factors.values())
+        ):
+            return None
+        source = equation.sources[0]
+        if (
+            "offset" not in equation.own
+            and (source, "neutral") in equation
+            and not equation.factors
+        ):
+            unshifted = equation.changed({(source, "neutral"): None})
+            offset = -shape(unshifted.parameters[source], np.array(equation[source, "neutral"]))
+            equation = unshifted.changed({(OWN, "offset"): float(offset)})
+        best = fit(equation, sample)
+        if is_complete(best) and is_plausible(best.equation, sample) and is_witnessed(best):
+            return improve(best, self.options)
+        return None
+
+
+def _without_motors(sample: Sample) -> Fit:
+    """The better of settling to a constant, and of coasting with a drift."""
+    level = {"offset": float(sample.target.mean()), "time_constant": 10 * sample.step}
+    rate = {"offset": 0.0, "time_constant": 3 * sample.step}
+    equations = Equation("level", {OWN: level}), Equation("rate", {OWN: rate})
+    return best_of(fit(equation, sample) for equation in equations)
+
+
+def _needs_motors(best: Fit, null: Fit) -> bool:
+    """A body that mostly rests suits the robust loss with no law, so squared errors count too."""
+    sample, memory = best.sample, best.sample.memory(best.errors)
+    squares = [np.mean(each.errors**2) + sample.floor**2 for each in (null, best)]
+    gain = max(null.loss - best.loss, float(np.log(squares[0] / squares[1])) / 2)
+    chance = (10 + 2 * len(best.keys)) * memory / len(sample)
+    return gain > max(min(chance, 1.0), min(_CLEAR_GAIN * memory / 10, _CLEAR_GAIN))
+
+
+def is_complete(best: Fit) -> bool:
+    """Whether nothing is left but noise, but for a few rows."""
+    sample = best.sample
+    if np.sqrt(np.mean(best.errors**2)) > 1.5 * (best.error + 2 * sample.floor):
+        return False
+    is_white = best.error < 1.2 * sample.sensor.noise + sample.floor
+    return best.error < 2 * sample.floor or (is_white and sample.memory(best.errors) < 4)

@@ -1,0 +1,138 @@
+"""From a trace to a law for each sensor that the motors move, and to what can't be told."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from qual_learner.core.law import Exclusion, Law
+from qual_learner.core.rule_model import Doubt
+from qual_learner.core.trace import Trace
+from qual_learner.laws import causality, derived, verdicts
+from qual_learner.laws.changes import find_change
+from qual_learner.laws.estimates import describe
+from qual_learner.laws.fitting import Fit
+from qual_learner.laws.identification import Identifier, is_complete
+from qual_learner.laws.log import Column, Log
+from qual_learner.laws.parts import Options
+from qual_learner.laws.screening import Screen
+from qual_learner.laws.search import improve, with_whole_delays
+
+_LEAST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class LawModel:
+    laws: tuple[Law, ...] = ()
+    former_laws: tuple[Law, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+
+
+def learn_laws(trace: Trace, previous: Sequence[Law] = ()) -> LawModel:
+    """Fit the smallest law to each sensor. The `previous` laws only say where to look first."""
+    if len(trace) < _LEAST_ROWS:
+        return LawModel()
+    return _Learner(Log.of(trace), {law.sensor: law for law in previous}).learn()
+
+
+class _Learner:
+    """Takes the sensors in turn, the most plainly driven first, so that each can use the last."""
+
+    def __init__(self, log: Log, previous: dict[str, Law]) -> None:
+        self._log, self._previous, self._screen = log, previous, Screen(log)
+        self._groups = causality.motor_groups(log)
+        self._sensors = [s for s in log.sensors.values() if s.varies and not s.is_switch]
+        self._matches = {
+            sensor.name: self._screen.linear(sensor, self._motors_for(sensor))
+            for sensor in self._sensors
+        }
+        self._fits: dict[str, Fit] = {}
+        self._former: dict[str, Fit] = {}
+        self._derived: list[Law] = []
+        self._doubts = [Doubt("constant", (m.name,)) for m in log.motors.values() if not m.varies]
+        self._doubts += [Doubt("inseparable", group) for group in self._groups if len(group) > 1]
+
+    def learn(self) -> LawModel:
+        sensors = [sensor for sensor in self._sensors if self._matches[sensor.name]]
+        rates = derived.find_rates(self._log, sensors)
+        sensors.sort(key=lambda s: (s.name in rates, -self._matches[s.name][0].evidence))
+        offered = {}
+        for sensor in sensors:
+            offered[sensor.name] = self._options(sensor)
+            self._explain(sensor, offered[sensor.name], rates)
+        for name, best in list(self._fits.items()):  # with what later sensors have to offer
+            options = self._options(self._log[name])
+            if derived.is_carried(best.sample, self._fits.values()):
+                del self._fits[name]
+            elif options != offered[name] and not is_complete(best):
+                self._fits[name] = improve(best, options, only_factors=True)
+
+        laws = [self._describe(name, self._fits[name]) for name in self._in_order()]
+        laws += [law for law in self._derived if law.terms[0].source in self._fits]
+        former = [self._describe(n, best) for n, best in self._former.items() if n in self._fits]
+        doubts, exclusions = verdicts.judge(self._log, self._fits, self._matches, self._doubts)
+        return LawModel(tuple(laws), tuple(former), doubts, exclusions)
+
+    def _explain(self, sensor: Column, options: Options, rates: dict[str, derived.Rate]) -> None:
+        name, matches = sensor.name, self._matches[sensor.name]
+        if copy := derived.as_copy(sensor, self._fits.values()):
+            self._derived.append(copy)
+            return
+        rate = rates.get(name)
+        as_rate = (
+            derived.as_rate(sensor, rate, self._fits[rate.position])
+            if rate and rate.position in self._fits
+            else None
+        )
+        if as_rate and as_rate.error < 1.3 * sensor.noise + 0.02 * as_rate.motion:
+            self._derived.append(as_rate)
+            return
+        speeds = next((r.speeds(self._log) for r in rates.values() if r.position == name), None)
+        identifier = Identifier(self._screen, self._log, sensor, matches, options, speeds)
+        best = identifier.search(self._fits.values(), self._previous.get(name))
+        if as_rate and not (best and derived.beats(best, as_rate)):
+            self._derived.append(as_rate)
+            return
+        doubt = verdicts.doubt_of_cause(self._log, sensor, best, matches[0])
+        self._doubts += [doubt] if doubt else []
+        if best is None or (doubt and doubt.kind == "feedback"):
+            return
+        if doubt and doubt.kind == "periodic" and not verdicts.shows_its_start(self._log, best):
+            return
+        if change := find_change(best, identifier):
+            self._former[name], self._fits[name] = change
+        else:
+            self._fits[name] = identifier.refined(best)
+
+    def _describe(self, name: str, best: Fit) -> Law:
+        together = {m: tuple(n for n in group if n != m) for group in self._groups for m in group}
+        law = describe(with_whole_delays(best), together)
+        if name not in self._former:
+            return law
+        ticks = best.sample.windows.earliest.min(), best.sample.windows.ends.max() - 1
+        return replace(law, valid=self._log.stretch(*ticks))
+
+    def _motors_for(self, sensor: Column) -> list[str]:
+        return [causality.spokesman(group, sensor, self._log) for group in self._groups]
+
+    def _options(self, sensor: Column) -> Options:
+        """A factor must owe nothing to the motor or the sensor, or it would give the answer away."""
+        lags = {match.motor: match.lag for match in reversed(self._matches[sensor.name])}
+        switches = [name for name, other in self._log.sensors.items() if other.is_switch]
+        factors = {}
+        for motor in lags:
+            own = {motor, sensor.name, *(m for g in self._groups if motor in g for m in g)}
+            others = [name for name in self._fits if own.isdisjoint(self._causes(name))]
+            factors[motor] = [*(other for other in lags if other != motor), *switches, *others]
+        return Options(lags, factors)
+
+    def _causes(self, name: str) -> Iterator[str]:
+        """All that a variable's law draws on, however indirectly, and then the variable itself."""
+        if name in self._fits:
+            equation = self._fits[name].equation
+            for cause in (*equation.sources, *equation.factors.values()):
+                yield from self._causes(cause)
+        yield name
+
+    def _in_order(self) -> list[str]:
+        names = [name for name in self._log.sensors if name in self._fits]
+        return [*dict.fromkeys(c for name in names for c in self._causes(name) if c in self._fits)]

@@ -1,0 +1,140 @@
+"""A trace as the law fitter reads it: on an even clock, with each variable's span and noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats, Ints, spread_evenly
+from qual_learner.core.law import Stretch
+from qual_learner.core.noise import noise_level, rounding_error
+from qual_learner.core.trace import Trace
+from qual_learner.laws.windows import Clock, held, unwrapped
+from qual_learner.signals.readings import clean_readings, usual_step
+
+_MOST_ROWS, _BLOCK = 40_000, 2_000  # more rows than this hardly narrow a range
+_LEAD_IN = 20  # rows
+
+
+def _lead_in(trace: Trace) -> int:
+    """A step test that begins with its one step is taken to have been at rest before."""
+    changes = np.flatnonzero((np.abs(np.diff(trace.commands, axis=0)) > 0).any(axis=1))
+    return _LEAD_IN if len(changes) == 1 and changes[0] < _LEAD_IN else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One variable, tick by tick. Angles are unwrapped, and NaN is unobserved.
+
+    Attributes:
+        period: The length of a turn, if it was seen to wrap.
+    """
+
+    name: str
+    values: Floats
+    noise: float
+    period: float | None = None
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        if np.isnan(self.values).all():
+            return 0.0, 0.0
+        return float(np.nanmin(self.values)), float(np.nanmax(self.values))
+
+    @property
+    def width(self) -> float:
+        return self.span[1] - self.span[0]
+
+    @property
+    def middle(self) -> float:
+        return sum(self.span) / 2
+
+    @cached_property
+    def varies(self) -> bool:
+        return self.width > rounding_error(self.values)
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The distinct values, in rising order."""
+        return np.unique(self.values[self.known])
+
+    @property
+    def is_switch(self) -> bool:
+        return len(self.levels) == 2
+
+    @cached_property
+    def known(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def filled(self) -> Floats:
+        return np.nan_to_num(held(self.values), nan=self.middle)
+
+    def at(self, shares: Floats | float) -> Floats:
+        """The values that lie these shares of the way up the span."""
+        return np.asarray(self.span[0] + self.width * shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The motors and sensors of a trace, or of evenly spaced blocks of a long one.
+
+    Attributes:
+        rows: For each row that was read, its place in the whole trace.
+    """
+
+    clock: Clock
+    motors: dict[str, Column]
+    sensors: dict[str, Column]
+    rows: Ints
+    times: Floats
+
+    @classmethod
+    def of(cls, whole: Trace) -> "Log":
+        trace = whole.excerpt(_MOST_ROWS, _BLOCK)
+        rows = spread_evenly(len(whole), _MOST_ROWS, _BLOCK)
+        if lead := _lead_in(trace):
+            rows = np.r_[np.zeros(lead, dtype=np.int64), rows]
+            times = np.r_[trace.times[0] - usual_step(trace) * np.arange(lead, 0, -1), trace.times]
+            trace = Trace(
+                trace.schema,
+                times,
+                whole.segments[rows],
+                whole.overridden[rows],
+                whole.values[rows],
+            )
+        clock = Clock.measure(trace.times, trace.runs)
+        motors = {
+            name: Column(name, clock.commands(clean_readings(trace, name)), 0.0)
+            for name in trace.schema.motor_names
+        }
+        sensors = {}
+        for variable in trace.schema.sensors:
+            values, period = clean_readings(trace, variable.name), variable.period
+            noise = noise_level(values, trace.links, period)
+            turned = unwrapped(values, period) if period else values
+            period = period if np.any(np.abs(turned - values) > 0) else None
+            sensors[variable.name] = Column(variable.name, clock.readings(turned), noise, period)
+        return cls(clock, motors, sensors, rows, whole.times[rows])
+
+    def __len__(self) -> int:
+        return len(self.clock.runs)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.motors[name] if name in self.motors else self.sensors[name]
+
+    @cached_property
+    def inputs(self) -> dict[str, Floats]:
+        return {name: column.filled for name, column in (self.motors | self.sensors).items()}
+
+    def change(self, values: Floats, ticks: int) -> Floats:
+        """How far the values have moved in the last `ticks`; NaN across a break."""
+        change = np.full(len(values), np.nan)
+        joined = self.clock.runs[ticks:] == self.clock.runs[:-ticks]
+        change[ticks:] = np.where(joined, values[ticks:] - values[:-ticks], np.nan)
+        return change
+
+    def stretch(self, first_tick: int, last_tick: int) -> Stretch:
+        first, last = (self.clock.row_at(tick) for tick in (first_tick, last_tick))
+        times = float(self.times[first]), float(self.times[last])
+        return Stretch(int(self.rows[first]), int(self.rows[last]), *times)

@@ -1,0 +1,152 @@
+"""What the data must show before a part may stand in a law, however well it fits."""
+
+import math
+
+import numpy as np
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.laws.coordinates import factor_reach
+from qual_learner.laws.equation import BENDS, OWN, Equation, shape
+from qual_learner.laws.fitting import Fit
+from qual_learner.laws.motion import drives
+from qual_learner.laws.objective import Sample
+
+NARROWEST_BAND = 0.015  # of a motor's span: a narrower one can't be told from a slight delay
+_BEYOND = 0.02  # of a span: how far commands must have gone past a corner
+_PRESSED = 0.04  # of a span: how far a sensor would have gone past a limit
+_GIVE = 0.03  # of a span: how far a real stop yields
+_YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met no limit
+_LEAST_PRESSED = 6  # rows
+_LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
+_SHARES = np.linspace(0, 1, 9)
+CLEAR = 5.0  # systematic errors that a dead band must span
+_LIKE_UNITS = 0.2  # a level with a gain and an offset this near to 1 and 0 follows a target
+
+
+def idle_side(equation: Equation, source: str, sample: Sample) -> int:
+    """The end of a motor's span at which it may be off: -1, 1, or 0 for neither.
+
+    A response that is flat at one end has a threshold if the motor is off there, and otherwise a
+    limit. Nothing in the motion tells these apart, so only here does it matter where zero lies.
+    """
+    motor, sensor = sample.log[source], sample.sensor
+    differences = np.abs(np.subtract(motor.span, sensor.span))
+    if equation.form == "level" and differences.max() < 2 * _LIKE_UNITS * motor.width:
+        gaps = np.abs(motor.filled - sensor.values)[sample.ticks]
+        if np.quantile(gaps, 0.3) < _LIKE_UNITS / 8 * motor.width:
+            return 0
+    zero = -motor.span[0] / motor.width
+    return -1 if not 0.1 < zero < 1.5 else 1 if zero > 0.9 else 0
+
+
+def is_plausible(equation: Equation, sample: Sample) -> bool:
+    """Whether each term matters, and has a shape that the commands which were tried can show."""
+    own, log = equation.own, sample.log
+    if own.get("friction", 1.0) <= 0 or own.get("slack", 1.0) <= 0:
+        return False
+    plain = [source for source in equation.sources if source not in equation.factors]
+    if len(plain) > 1:
+        sizes = [np.ptp(shape(equation.parameters[s], log[s].at(_SHARES))) for s in plain]
+        if min(sizes) < _LEAST_TERM * max(sizes):
+            return False
+    if equation.form == "level" and len(equation.sources) == 1 and _band_of(equation, sample):
+        low, high = sample.sensor.at(np.array([-0.05, 1.05]))
+        if not low <= own["offset"] <= high:  # it is said to rest where it was never seen
+            return False
+    return all(_has_plausible_shape(equation, source, sample) for source in equation.sources)
+
+
+def _band_of(equation: Equation, sample: Sample, source: str = "") -> tuple[float, float] | None:
+    source = source or equation.sources[0]
+    term, span = equation.parameters[source], sample.log[source].span
+    if "band_low" in term or "band_high" in term:
+        return term.get("band_low", span[0]), term.get("band_high", span[1])
+    return None
+
+
+def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> bool:
+    term, motor = equation.parameters[source], sample.log[source]
+    least, greatest = motor.at(np.array([_BEYOND, 1 - _BEYOND]))
+    corners = ("band_low", "band_high", "ignored_below", "ignored_above", *BENDS)
+    if not all(least <= term[name] <= greatest for name in corners if name in term):
+        return False
+    if band := _band_of(equation, sample, source):
+        low, high = band
+        tried = np.any((low <= motor.levels) & (motor.levels <= high))
+        if not tried or high - low < NARROWEST_BAND * motor.width:
+            return False
+        if any(low <= term.get(bend, np.inf) <= high for bend in BENDS):
+            return False
+    if "neutral" in term and not motor.at(-0.1) <= term["neutral"] <= motor.at(1.1):
+        return False
+    if term.keys() <= {"gain", "delay", "source_lag", "centre", "neutral"}:
+        return True
+    obeyed = {name: value for name, value in term.items() if not name.startswith("ignored")}
+    ends = term.get("ignored_below", motor.span[0]), term.get("ignored_above", motor.span[1])
+    drive = np.sign(term["gain"]) * shape(obeyed, np.linspace(*ends, 200))
+    return bool(np.max(np.maximum.accumulate(drive) - drive) <= 0.03 * np.ptp(drive))
+
+
+def systematic_error(best: Fit) -> float:
+    """The part of a law's error that does not average out over a window."""
+    return best.error * math.sqrt(min(best.sample.memory(best.errors) / best.sample.horizon, 1))
+
+
+def reach_of(best: Fit, source: str) -> float:
+    """How far a unit of command moves the sensor within a window."""
+    equation, sample = best.equation, best.sample
+    term, motor = equation.parameters[source], sample.log[source]
+    slope = (
+        np.ptp(shape(term, motor.at(_SHARES)))
+        / motor.width
+        * factor_reach(equation, source, sample)
+    )
+    time = sample.horizon * sample.step
+    share = min(time / 2 / equation.own.get("time_constant", sample.step), 1.0)
+    scales = {"level": share, "rate": share * time / 2, "acceleration": time**2 / 4}
+    return float(slope * scales[equation.form])
+
+
+def is_witnessed(best: Fit) -> bool:
+    """Whether each band stands out from the law's own faults, and each limit was met."""
+    equation, sample = best.equation, best.sample
+    for source in equation.sources:
+        band = _band_of(equation, sample, source)
+        if band and reach_of(best, source) * (band[1] - band[0]) < CLEAR * systematic_error(best):
+            return False
+    limits = {"lower_stop": -1, "drive_min": -1, "upper_stop": 1, "drive_max": 1}
+    return all(_is_met(best, name, side) for name, side in limits.items() if name in equation.own)
+
+
+def _is_met(best: Fit, name: str, side: int) -> bool:
+    """Whether a limit was pressed against more than once, held, and was never passed.
+
+    The edge of the data is no limit, and nor is an object that is sometimes in the way.
+    """
+    equation, sample, sensor = best.equation, best.sample, best.sample.sensor
+    limit, free = side * equation[OWN, name], equation.changed({(OWN, name): None})
+    if equation.form != "level" and name.startswith("drive"):
+        excess = side * sample.scored(drives([free], sample.windows))[0] - limit
+        depth = _PRESSED * np.ptp(excess)
+        return _occasions(excess > depth, excess < 0) >= 2
+    if equation.form == "level" and _is_off_towards(side, equation, sample):
+        return False
+    tolerance = _GIVE * sensor.width + 4 * sensor.noise
+    if np.mean(side * sensor.values[sensor.known] > limit + tolerance) > 0.002:
+        return False
+    excess = side * sample.scored(sample.simulate([free]))[0] - limit
+    past, depth = side * sample.target - limit, max(_PRESSED * sensor.width, 2 * best.error)
+    pressed = (excess > depth) & (past > -tolerance)
+    if _occasions(pressed, past < -tolerance) < 2 or pressed.sum() < _LEAST_PRESSED:
+        return False
+    there = (excess > 0) & (past > -tolerance)
+    return bool(np.polyfit(excess[there], past[there], 1)[0] < _YIELDING)
+
+
+def _is_off_towards(side: int, equation: Equation, sample: Sample) -> bool:
+    source = equation.sources[0]
+    return side * np.sign(equation[source, "gain"]) == idle_side(equation, source, sample)
+
+
+def _occasions(present: Bools, away: Bools | Floats) -> int:
+    return len(np.unique(np.cumsum(away)[present]))

@@ -1,0 +1,118 @@
+"""Finding the smallest law: parts are added, swapped and removed while the cost falls."""
+
+from collections.abc import Iterable
+
+from qual_learner.laws.causality import count_trials
+from qual_learner.laws.coordinates import free_keys
+from qual_learner.laws.equation import Equation, Key
+from qual_learner.laws.fitting import Fit, fit
+from qual_learner.laws.objective import Sample
+from qual_learner.laws.parts import Options, likeliest_factor, propose_parts
+from qual_learner.laws.plausibility import is_plausible, is_witnessed
+from qual_learner.laws.shapes import propose_shapes
+
+_MOST_ROUNDS = 14
+_MOST_FITS = 4  # in one round
+_OPTIMISM = 2.0  # a first-order estimate of a gain may be this many times too small
+# What a parameter costs, if not 1: a claim was picked from more tries, and is worse to get wrong.
+_WEIGHTS = {
+    **dict.fromkeys(("band_low", "band_high"), 1.25),
+    **dict.fromkeys(("ignored_below", "ignored_above", "open_above", "open_below"), 4.0),
+    **dict.fromkeys(("curvature", "drag"), 1.6),
+    "factor_zero": 4.0,
+    "delay": 3.0,
+}
+
+
+def size(equation: Equation, sample: Sample) -> float:
+    return sum(_WEIGHTS.get(name, 1.0) for _, name in free_keys(equation, sample))
+
+
+def advantage(new: Fit, old: Fit) -> float:
+    """How much less the new fit costs. A larger law must also do better on held-out rows."""
+    price = min(new, old, key=lambda each: each.loss).price
+    growth = size(new.equation, new.sample) - size(old.equation, old.sample)
+    gain = old.loss - new.loss
+    if growth > 0 and gain > price * growth and new.held_out_loss > old.held_out_loss:
+        return 0.0
+    return gain - price * growth
+
+
+def best_of(fits: Iterable[Fit]) -> Fit:
+    best, *others = fits
+    for other in others:
+        best = other if advantage(other, best) > 0 else best
+    return best
+
+
+def improve(
+    best: Fit, options: Options, rival: Fit | None = None, only_factors: bool = False
+) -> Fit:
+    """Make the best change, round after round. Give up on catching a `rival` that is far ahead."""
+    sample = best.sample
+    if only_factors and not likeliest_factor(best, options)[0]:
+        return best
+    refused: dict[object, float] = {}  # a change is tried again once the law is much better
+    for done in range(_MOST_ROUNDS):
+        chosen, margin, fits = best, best.price / 5, 0
+        for equation, hope in _proposals(best, options):
+            change = _change(best.equation, equation)
+            if fits == _MOST_FITS or (chosen is not best and hope < margin):
+                break
+            if refused.get(change, float("inf")) < best.loss + 0.1:
+                continue
+            trial, fits = fit(equation, sample), fits + 1
+            gain = advantage(trial, best)
+            if gain > margin and is_plausible(trial.equation, sample) and is_witnessed(trial):
+                chosen, margin = trial, gain
+            elif chosen is best:
+                refused[change] = best.loss
+        if chosen is best and fits < _MOST_FITS:
+            break
+        pace, best = best.loss - chosen.loss, chosen
+        if rival and done and best.loss - rival.loss > 0.15 + 4 * pace:
+            break
+    return best
+
+
+def _proposals(best: Fit, options: Options) -> list[tuple[Equation, float]]:
+    """The changes that might lower the cost, with the most that each is likely to."""
+    sample, proposals = best.sample, list(propose_parts(best, options))
+    for source in best.equation.sources:
+        proposals += propose_shapes(best, source)
+    present, hopeful = size(best.equation, sample), []
+    for equation, loss in proposals:
+        gain, toll = best.loss - loss, best.price * (size(equation, sample) - present)
+        generous = gain * _OPTIMISM if gain > 0 else gain / _OPTIMISM**2
+        if generous - toll > best.price / 2 and is_plausible(equation, sample):
+            hopeful.append((equation, gain - toll, generous - toll))
+    hopeful.sort(key=lambda proposal: -proposal[1])
+    return [(equation, hope) for equation, hope, _ in hopeful]
+
+
+def _change(old: Equation, new: Equation) -> object:
+    return frozenset(old) ^ frozenset(new), new.form, frozenset(new.factors.items())
+
+
+def with_whole_delays(best: Fit) -> Fit:
+    """Pin each delay to a whole number of rows, unless a fraction pays.
+
+    Where the data can't tell, as on a sweep or a sine, the command is taken to act promptly.
+    """
+    sample, step = best.sample, best.sample.step
+    pinned: list[Key] = []
+    for key in [(source, "delay") for source in best.equation.sources]:
+        nearest = round(best.equation[key] / step)
+        prompt = (0, 1) if count_trials(sample.log, key[0]) < 3 else (1, 0)
+        wholes = [*dict.fromkeys((*prompt, nearest))]
+        equations = [best.equation.changed({key: whole * step}) for whole in wholes]
+        errors = sample.errors(equations)
+        hopes = sample.loss(errors - best.move_for(errors, best.all_but([key])) @ best.jacobian)
+        for whole, equation, hope in zip(wholes, equations, hopes, strict=True):
+            if whole == nearest or hope < best.loss + 2 * best.price:
+                trial = fit(equation, sample, [*pinned, key])
+                if trial.loss < best.loss + best.price / 2 and is_plausible(trial.equation, sample):
+                    best = trial
+                    pinned.append(key)
+                    break
+    return best

@@ -1,0 +1,144 @@
+"""Besides what was found: what the data rules out, and what it can't tell."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from qual_learner.core.law import Exclusion
+from qual_learner.core.rule_model import Doubt
+from qual_learner.laws import causality
+from qual_learner.laws.coordinates import drive_scale
+from qual_learner.laws.equation import Key
+from qual_learner.laws.fitting import Fit
+from qual_learner.laws.log import Column, Log
+from qual_learner.laws.plausibility import CLEAR, NARROWEST_BAND, reach_of, systematic_error
+from qual_learner.laws.screening import Match
+from qual_learner.laws.shapes import EDGES
+
+_ENOUGH_TRIALS = 10  # changes of a command, for its having no effect to mean something
+_NEGLIGIBLE = 0.3  # of a sensor's motion: a bound that is looser rules nothing out
+_WIDEST_BAND = 0.15  # of a motor's span: likewise
+_RELATED = 0.25  # the share of a sensor's changes that a command must match, to be its follower
+
+
+def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> Doubt | None:
+    """Say if the way in which the command was chosen leaves its effect on a sensor in doubt."""
+    motor = log[best.equation.sources[0] if best else match.motor]
+    pair = motor.name, sensor.name
+    if (
+        not best
+        and max(match.share, causality.correlation(motor.values, sensor.values) ** 2) < _RELATED
+    ):
+        return None
+    lag = round(best.equation[motor.name, "delay"] / log.clock.step) if best else match.lag
+    leads, follows = causality.influences(log, motor, sensor, lag)
+    if follows:
+        return Doubt("closed_loop" if leads and best else "feedback", pair)
+    if causality.period_of(motor):
+        return Doubt("periodic", pair)
+    if causality.count_trials(log, motor.name) <= 1 and (best or len(motor.levels) > 3):
+        return Doubt("one_ramp" if len(motor.levels) > 3 else "seen_once", pair)
+    return None
+
+
+def shows_its_start(log: Log, best: Fit) -> bool:
+    """Under one frequency, only the way in which a sensor sets off from rest shows a sign."""
+    period = causality.period_of(log[best.equation.sources[0]])
+    return causality.starts_from_rest(best.sample.sensor, period)
+
+
+def judge(
+    log: Log, fits: Mapping[str, Fit], matches: Mapping[str, list[Match]], known: list[Doubt]
+) -> tuple[tuple[Doubt, ...], tuple[Exclusion, ...]]:
+    """Add to the known doubts, and say what is ruled out."""
+    doubts, exclusions = list(known), []
+    doubted = {
+        name
+        for doubt in known
+        for name in doubt.variables[: 1 if doubt.kind != "inseparable" else None]
+    }
+    tried = [
+        name
+        for name, motor in log.motors.items()
+        if name not in doubted and causality.count_trials(log, name) >= _ENOUGH_TRIALS
+    ]
+    used = {
+        n
+        for best in fits.values()
+        for n in (*best.equation.sources, *best.equation.factors.values())
+    }
+    for name, best in fits.items():
+        exclusions += _unmoved_by(
+            best, [motor for motor in tried if not _draws_on(best, motor, fits)]
+        )
+        pair = best.equation.sources[0], name
+        if not any(key[1] in EDGES for key in best.equation) and not any(
+            d.variables == pair for d in known
+        ):
+            width = _hidden_band(best)
+            if width < _WIDEST_BAND * log[pair[0]].width:
+                exclusions.append(Exclusion("dead_band", pair, width))
+            else:
+                doubts.append(Doubt("band_untried", pair))
+    idle = [name for name in log.motors if name not in used | doubted]
+    for name in (name for name in matches if name not in fits):
+        exclusions += _unmatched(log, log[name], matches[name], [m for m in idle if m in tried])
+    for motor in idle:
+        cleared = {each.variables[1] for each in exclusions if each.variables[0] == motor}
+        if motor not in tried or not cleared >= matches.keys():
+            doubts.append(Doubt("no_effect", (motor,)))
+    return tuple(doubts), tuple(exclusions)
+
+
+def _draws_on(best: Fit, motor: str, fits: Mapping[str, Fit]) -> bool:
+    factors = best.equation.factors.values()
+    return motor in (*best.equation.sources, *factors) or any(
+        _draws_on(fits[name], motor, fits) for name in factors if name in fits
+    )
+
+
+def _unmoved_by(best: Fit, motors: list[str]) -> Iterator[Exclusion]:
+    """Add a faint term for each other motor, and see how large the errors would let it be."""
+    equation, sample = best.equation, best.sample
+    gain = 0.01 * drive_scale(equation, sample)
+    terms: list[dict[Key, Any]] = [
+        {
+            (name, "gain"): gain / sample.log[name].width,
+            (name, "centre"): sample.log[name].middle,
+            (name, "delay"): equation[equation.sources[0], "delay"],
+        }
+        for name in motors
+    ]
+    effects = best.errors - sample.errors([equation, *map(equation.changed, terms)])[1:]
+    news = effects - best.move_for(effects) @ best.jacobian
+    spread = math.sqrt(sample.memory(best.errors)) * best.error
+    for name, effect, new in zip(motors, effects, news, strict=True):
+        power = float(new**2 @ best.weights) or math.nan
+        most = abs(new * best.weights @ best.errors) / power + 3 * spread / math.sqrt(power)
+        if (bound := float(most * np.ptp(effect))) < _NEGLIGIBLE * sample.motion:
+            yield Exclusion("effect", (name, sample.sensor.name), bound)
+
+
+def _unmatched(
+    log: Log, sensor: Column, matches: list[Match], motors: list[str]
+) -> Iterator[Exclusion]:
+    """For a sensor with no law, the best match of all those tried is itself an upper bound."""
+    change = float(np.nanstd(log.change(sensor.values, min(16, len(log) // 2))))
+    for motor in motors:
+        share = max((match.share for match in matches if match.motor == motor), default=1.0)
+        if math.sqrt(share) < _NEGLIGIBLE:
+            yield Exclusion("effect", (motor, sensor.name), 3 * math.sqrt(share) * change)
+
+
+def _hidden_band(best: Fit) -> float:
+    """The widest dead band that would have gone unnoticed."""
+    source = best.equation.sources[0]
+    motor, reach = best.sample.log[source], reach_of(best, source) or math.nan
+    # A steeper line makes up for all but a fifth of a band, which must then pay for two edges.
+    unpaid = 5 * math.sqrt(5 * best.price) * (best.error + best.sample.floor) / reach
+    untried = float(np.diff(motor.levels).max())
+    return max(
+        unpaid, CLEAR * systematic_error(best) / reach, untried, NARROWEST_BAND * motor.width
+    )
