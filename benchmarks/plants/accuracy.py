@@ -11,6 +11,7 @@ from benchmarks.plants.judge import Measure, Verdict, judge, judge_laws
 from benchmarks.plants.kinds import KINDS
 from benchmarks.plants.logs import make_log
 from qual_learner.bench.framework import Options, Result, Table, Target
+from qual_learner.laws.learner import learn_laws
 
 _SEEDS = 100  # of each kind, as the target for one kind is so many in 100
 _MOST_FALSE, _MOST_FALSE_OF_A_KIND = 0.01, 0.03
@@ -39,8 +40,6 @@ def try_log(kind: str, seed: int, laws_only: bool = False) -> Verdict:
     log = make_log(kind, seed)
     if not laws_only:
         return judge(log, qual_learner.learn(log.frame, log.motors, learner="rules"))
-    from qual_learner.laws.learner import learn_laws
-
     fit = learn_laws(log.trace)
     return judge_laws(
         log, fit.laws, doubts=fit.doubts, former_laws=fit.former_laws, exclusions=fit.exclusions

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from benchmarks.plants.__main__ import main
+from benchmarks.plants.held_out import Trial, split
 from benchmarks.plants.judge import judge_laws
 from benchmarks.plants.logs import make_log
 from qual_learner.core.law import Estimate, Law, Term
@@ -49,5 +51,29 @@ def test_each_kind_of_false_claim_is_caught(log):
 
 
 def test_the_bench_meets_its_targets_on_one_log(capsys):
-    assert main(["--quick", "--jobs", "1", "--first-seed", "1", "--only", "truth dead_band"]) == 0
+    options = ["--quick", "--no-peers", "--laws-only", "--jobs", "1", "--first-seed", "1"]
+    assert main([*options, "--only", "truth dead_band"]) == 0
     assert "dead_band" in capsys.readouterr().out
+
+
+def test_a_method_sees_only_the_first_readings_of_rows_that_it_was_not_trained_on(log):
+    training, held = split(log.trace)
+    trial, readings = Trial(held), held.values[:, 1:]
+    assert training.times.max() < held.times.min() and len(training) + len(held) == len(log.frame)
+    is_shown = np.arange(len(held)) % 100 < 5
+    assert np.array_equal(~np.isnan(trial.shown.column("speed")), is_shown)
+    assert np.array_equal(trial.shown.commands, held.commands)
+    assert trial.errors(np.where(is_shown[:, None], 0, readings + 3)) == pytest.approx([3])
+    assert trial.errors(readings * np.nan) == trial.errors(trial.staying) > 0
+
+
+def test_the_peers_are_exact_on_a_machine_of_their_own_family():
+    pytest.importorskip("lightgbm"), pytest.importorskip("pysindy")
+    from benchmarks.plants.peers import peer_errors
+
+    logs = (make_log("mass_on_spring", seed, 1500) for seed in range(15))
+    training, held = split(next(g for g in logs if g.style == "steps" and not g.noisy).trace)
+    errors, trial = peer_errors(training, held), Trial(held)
+    staying = trial.errors(trial.staying)
+    assert max(errors[name] for name in ("ARX", "NARX", "PySINDy")) < 0.01 * staying
+    assert errors["Boosting"] < 0.5 * staying
