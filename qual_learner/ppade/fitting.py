@@ -1,5 +1,6 @@
 """From samples to the nodes of a qualitative tree."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
 
@@ -9,15 +10,17 @@ from qual_learner.core.arrays import Floats
 from qual_learner.core.tree_model import Attribute, Behaviour, Tree, TreeNode
 from qual_learner.core.variables import Schema
 from qual_learner.ppade.chain_rule import command_attributes, path_signs
+from qual_learner.ppade.claims import Claims, held_out
 from qual_learner.ppade.coverage import Coverage
 from qual_learner.ppade.evidence import commands_matter, predictable, tells_time
 from qual_learner.ppade.growing import Branch, Grower, join, prune, rank
 from qual_learner.ppade.lookup import attribute_values, visits
-from qual_learner.ppade.samples import CLASSES, Samples
+from qual_learner.ppade.samples import Samples
 from qual_learner.ppade.settings import Settings
 from qual_learner.ppade.thresholds import settle
 
-_RELIABLE = 0.75  # the share of votes that makes a claim
+Claim = Callable[[Branch], str]
+
 _LEAST_PRICE = 0.45  # of an independent sample
 
 
@@ -38,12 +41,15 @@ def fit_nodes(
         votes = votes * predictable(votes, ranks, samples.spacings, tree.noise)[:, None]
     voting = votes.sum(axis=(0, 2)) > 0
     least_price = _LEAST_PRICE * samples.spacings[voting].max(initial=1)
-    least_votes = samples.spacings / 2
+    axes = [name for name in compress(tree.sensors, voting) if not schema[name].values]
+    coverage = Coverage.of(tree, samples, schema, axes)
+    # A robot with a few actions may have tried each only once in a place, so it can spare none.
+    unseen = held_out(samples) & (settings.sceptical and not coverage)
+    claims = Claims(samples, unseen)
+    final = claims.proven if settings.sceptical else claims.voted
 
     root = Branch(np.arange(len(samples)), votes.sum(axis=0), least_price)
     if not settings.sceptical or commands_matter(votes, ranks[:, :commands], samples.holds):
-        axes = [name for name in compress(tree.sensors, voting) if not schema[name].values]
-        coverage = Coverage.of(tree, samples, schema, axes)
         weights = coverage.weights() if coverage else np.ones(len(samples))
         votes = votes * weights[:, None, None]
         by_hold = 1 / np.bincount(samples.holds, weights)[samples.holds]
@@ -52,15 +58,17 @@ def fit_nodes(
             columns = {name: np.append(columns[name], guessed[name]) for name in columns}
             votes, by_hold = np.concatenate((votes, faint)), np.pad(by_hold, (0, len(faint)))
         values = _attribute_values(attributes, columns)
-        grower = Grower(values, commands, votes, by_hold, least_price)
+        every_row = np.arange(len(votes))
+        fitted = np.delete(every_row, np.flatnonzero(unseen))
+        grower = Grower(values, commands, votes, by_hold, least_price, fitted, settings)
         root = grower.grow()
-        _simplify(root, least_votes, settings.most_leaves)
+        _simplify(root, claims.voted, settings.most_leaves)
         settle(root, values, commands, votes, samples.rates)
-        grower.recount(root, np.arange(len(votes)))
-        _simplify(root, least_votes, settings.most_leaves)
-    return _counted(
-        replace(tree, nodes=tuple(_nodes(root, attributes, least_votes))), samples, columns
-    )
+        grower.recount(root, fitted)
+        _simplify(root, claims.voted, settings.most_leaves)
+        grower.recount(root, every_row)
+        _join_alike(root, final)
+    return _counted(replace(tree, nodes=tuple(_nodes(root, attributes, final))), samples, columns)
 
 
 def _counted(tree: Tree, samples: Samples, columns: dict[str, Floats]) -> tuple[TreeNode, ...]:
@@ -79,44 +87,33 @@ def _attribute_values(attributes: list[Attribute], columns: dict[str, Floats]) -
     return np.stack([attribute_values(attribute, columns) for attribute in attributes]).T
 
 
-def _directions(branch: Branch, least_votes: Floats) -> str:
-    tally = branch.tally
-    claimed = tally.max(axis=1) >= np.maximum(_RELIABLE * tally.sum(axis=1), least_votes)
-    return "".join(
-        CLASSES[best] if sure else "?"
-        for best, sure in zip(tally.argmax(axis=1), claimed, strict=True)
-    )
-
-
-def _simplify(root: Branch, least_votes: Floats, most_leaves: int) -> None:
+def _simplify(root: Branch, claim: Claim, most_leaves: int) -> None:
     severity = 1.0
     while severity == 1 or root.leaves > most_leaves:
         prune(root, severity)
-        _join_alike(root, least_votes)
+        _join_alike(root, claim)
         severity *= 1.4
 
 
-def _join_alike(branch: Branch, least_votes: Floats) -> None:
+def _join_alike(branch: Branch, claim: Claim) -> None:
     """Join neighbouring leaves that make the same claims."""
     for child in branch.children:
-        _join_alike(child, least_votes)
+        _join_alike(child, claim)
     for index in reversed(range(len(branch.thresholds))):
         first, second = branch.children[index : index + 2]
-        alike = _directions(first, least_votes) == _directions(second, least_votes)
-        if alike and not first.children and not second.children:
+        if not first.children and not second.children and claim(first) == claim(second):
             join(branch, index)
     if len(branch.children) == 1:
         branch.children = []
 
 
-def _nodes(root: Branch, attributes: list[Attribute], least_votes: Floats) -> list[TreeNode]:
+def _nodes(root: Branch, attributes: list[Attribute], claim: Claim) -> list[TreeNode]:
     """List the branches breadth first, with no counts yet."""
     branches, nodes = [root], []
     for branch in branches:
-        directions = _directions(branch, least_votes)
         nodes.append(
             TreeNode(
-                Behaviour(directions, ""),
+                Behaviour(claim(branch), ""),
                 count=0,
                 purity=1.0,
                 attribute=attributes[branch.attribute] if branch.children else None,

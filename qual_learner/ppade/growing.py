@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from qual_learner.core.arrays import Floats, Ints
+from qual_learner.ppade.settings import Settings
 
 _BINS = 256, 4096  # the fewest, for many attributes, and the most
 _MOST_CUTS = 5
@@ -32,11 +33,13 @@ class Branch:
     Attributes:
         tally: Shape (sensors, 3): the sum of the votes of `rows`.
         price: How many votes one more child must win.
+        abstention: The share of a sensor's votes that is won by making no claim about it.
     """
 
     rows: Ints
     tally: Floats
     price: float
+    abstention: float = 0.0
     attribute: int = -1
     thresholds: list[float] = field(default_factory=list)
     children: list["Branch"] = field(default_factory=list)
@@ -44,6 +47,11 @@ class Branch:
     @property
     def leaves(self) -> int:
         return sum(child.leaves for child in self.children) or 1
+
+    def won(self, tally: Floats | None = None) -> float:
+        """The votes that it wins as a leaf, or would win with another tally."""
+        tally = self.tally if tally is None else tally
+        return float(np.maximum(tally.max(axis=1), self.abstention * tally.sum(axis=1)).sum())
 
     def route(self, values: Floats) -> Ints:
         """The child that takes each value; -1 if it is unobserved."""
@@ -71,6 +79,7 @@ class Grower:
         votes: Shape (n, sensors, 3).
         hold_weights: Shape (n,): with these, each hold of a command counts once.
         least_price: The votes that a leaf must win, however few the samples.
+        rows: The samples to grow on.
     """
 
     def __init__(
@@ -80,6 +89,8 @@ class Grower:
         votes: Floats,
         hold_weights: Floats,
         least_price: float,
+        rows: Ints,
+        settings: Settings,
     ) -> None:
         ranks = rank(values)
         self._values, self._ranks, self._commands = values, ranks, commands
@@ -87,6 +98,10 @@ class Grower:
         self._weights = votes.sum(axis=2).max(axis=1)
         self._hold_weights = hold_weights
         self._few_actions = ranks[:, :commands].max() <= _MOST_CUTS
+        self._rows, self._sceptical = rows, settings.sceptical
+        self._least_rows = 0 if self._few_actions else settings.least_share * len(rows)
+        self._abstention = 0.0 if self._few_actions else settings.abstention
+        self._least_gain = _LEAF_SHARE * self._weights[rows].sum()
         self._bins = int(ranks.max()) + 2  # the first is for the unobserved
         bins = ranks + 1 + self._bins * np.arange(ranks.shape[1])
         starts = np.arange(0, bins.size + 1, ranks.shape[1])
@@ -95,7 +110,7 @@ class Grower:
 
     def grow(self) -> Branch:
         """Grow a tree that is still to be pruned."""
-        return self._by_commands(np.arange(len(self._votes)), list(range(self._commands)))
+        return self._by_commands(self._rows, list(range(self._commands)))
 
     def recount(self, branch: Branch, rows: Ints) -> None:
         """Share out the rows again, after thresholds have moved."""
@@ -111,7 +126,7 @@ class Grower:
             price_below = price + _ACTION_SHARE * self._weights[rows].sum()
         else:
             cost = _COMMAND_COST + _COMMAND_SHARE * weights @ self._weights[rows]
-            price = price_below = self._least_price + _LEAF_SHARE * self._weights.sum()
+            price = price_below = self._least_price + self._least_gain
         attribute, cuts = self._best_split(rows, weights, untested, cost)
         if not cuts:
             return self._by_sensors(rows, price_below, _DEEPEST)
@@ -121,8 +136,8 @@ class Grower:
         return branch
 
     def _by_sensors(self, rows: Ints, price: float, depth: int, barred: int = -1) -> Branch:
-        leaf = Branch(rows, self._votes[rows].sum(axis=0), price)
-        if not depth or leaf.tally.sum() - _won(leaf.tally) < price:
+        leaf = self._leaf(rows, price)
+        if not depth or leaf.tally.sum() - leaf.won() < price:
             return leaf
         sensors = [i for i in range(self._commands, self._ranks.shape[1]) if i != barred]
         attribute, cuts = self._best_split(rows, np.ones(len(rows)), sensors, price)
@@ -159,6 +174,9 @@ class Grower:
                 islands += classes[start] == classes[end + 1] and width < narrow
         return islands
 
+    def _leaf(self, rows: Ints, price: float) -> Branch:
+        return Branch(rows, self._votes[rows].sum(axis=0), price, self._abstention)
+
     def _split(
         self, rows: Ints, price: float, attribute: int, cuts: list[int]
     ) -> tuple[Branch, list[Ints]]:
@@ -168,12 +186,16 @@ class Grower:
             for low, high in pairwise([-1, *sorted(cuts), self._bins])
         ]
         thresholds = [(column[a].max() + column[b].min()) / 2 for a, b in pairwise(shares)]
-        return Branch(rows, self._votes[rows].sum(axis=0), price, attribute, thresholds), shares
+        branch = self._leaf(rows, price)
+        branch.attribute, branch.thresholds = attribute, thresholds
+        return branch, shares
 
     def _best_split(
         self, rows: Ints, weights: Floats, attributes: Sequence[int], cost: float
     ) -> tuple[int, list[int]]:
         """Choose an attribute, and the last bin below each cut. The earliest wins a tie."""
+        if not attributes or len(rows) < max(self._least_rows, 1):
+            return -1, []
         votes = self._votes[rows].reshape(len(rows), -1) * weights[:, None]
         tallies = (self._in_bin[rows].T @ votes).reshape(-1, self._bins, *self._votes.shape[1:])
         best: tuple[float, int, list[int]] = 0.0, -1, []
@@ -181,6 +203,8 @@ class Grower:
             tally = tallies[attribute, 1:]
             filled = np.flatnonzero(tally.any(axis=(1, 2)))
             gain, cuts = _cut(tally[filled], cost)
+            if self._sceptical:  # as in pruning, samples that reach no child win nothing
+                gain -= tallies[attribute, 0].max(axis=1).sum()
             if gain > best[0] * (1 + 1e-9):
                 best = gain, attribute, filled[cuts].tolist()
         return best[1:]
@@ -224,18 +248,18 @@ def prune(branch: Branch, severity: float = 1.0) -> float:
     worths = [prune(child, severity) for child in children]
     while len(children) > 1:
         losses = [
-            worths[i] + worths[i + 1] - _won(a.tally + b.tally)
+            worths[i] + worths[i + 1] - a.won(a.tally + b.tally)
             for i, (a, b) in enumerate(pairwise(children))
         ]
         i = int(np.argmin(np.round(losses, 9)))
         if losses[i] > price:
             break
         join(branch, i)
-        worths[i : i + 2] = [_won(children[i].tally)]
+        worths[i : i + 2] = [children[i].won()]
     worth = sum(worths) - price * (len(children) - 1)
-    if len(children) < 2 or worth <= _won(branch.tally):
+    if len(children) < 2 or worth <= branch.won():
         branch.children, branch.thresholds = [], []
-        return _won(branch.tally)
+        return branch.won()
     return worth
 
 
@@ -252,9 +276,7 @@ def join(branch: Branch, index: int) -> None:
     """Make one leaf of a child and the next."""
     first, second = branch.children[index : index + 2]
     rows = np.concatenate((first.rows, second.rows))
-    branch.children[index : index + 2] = [Branch(rows, first.tally + second.tally, first.price)]
+    branch.children[index : index + 2] = [
+        Branch(rows, first.tally + second.tally, first.price, first.abstention)
+    ]
     del branch.thresholds[index]
-
-
-def _won(tally: Floats) -> float:
-    return float(tally.max(axis=1).sum())

@@ -19,6 +19,8 @@ _PIECE = 1000
 _MOST_SAMPLES = 16_000
 _SURE = 3.0  # standard errors, for a whole vote
 _NEW_COMMAND = 0.1  # of a motor's span: windows reach across smaller changes
+_LEAST_STRETCHES = 45  # a command that never jumps is cut up, so that parts can be held out
+_SHORTEST_PIECE = 3  # independent slopes
 _GAP = 6.0  # usual steps
 
 
@@ -33,6 +35,8 @@ class Samples:
         votes: Shape (n, sensors, 3), for rising, falling and still. A doubtful slope has less
             than a whole vote.
         holds: Shape (n,). Shared by the samples of one unbroken hold of one command.
+        stretches: Shape (n,). Shared by those under a command that does not jump, unless it
+            lasts for much of the trace. They rise.
         spacings: Shape (sensors,): how many samples apart two slopes are independent.
     """
 
@@ -41,6 +45,7 @@ class Samples:
     precisions: Floats
     votes: Floats
     holds: Ints
+    stretches: Ints
     spacings: Floats
 
     def __len__(self) -> int:
@@ -93,7 +98,10 @@ def take_samples(
         votes[:, i] = _votes(line, row_noise, rounding_error(values), rests)
     spacings = (2 * np.array(tree.windows) - 1) * len(rows) / max(len(every_row), 1)
     holds = _stretches(commands, usable, 0.0)[rows]
-    return Samples(columns, rates, precisions, votes, holds, spacings.clip(min=1))
+    spacings = spacings.clip(min=1)
+    longest = int(max(len(rows) / _LEAST_STRETCHES, _SHORTEST_PIECE * spacings.max()))
+    pieces = _pieces(stretches[rows], longest)
+    return Samples(columns, rates, precisions, votes, holds, pieces, spacings)
 
 
 def _commands_in_force(trace: Trace, lag: int, step: float) -> tuple[Floats, Bools]:
@@ -111,6 +119,12 @@ def _stretches(commands: Floats, usable: Bools, tolerance: float) -> Ints:
     spans = np.ptp(commands[usable], axis=0) if usable.any() else 0.0
     jumps = (np.abs(np.diff(commands, axis=0)) > tolerance * spans).any(axis=1)
     return np.where(usable, np.append(0, (jumps | ~usable[:-1]).cumsum()), -1)
+
+
+def _pieces(stretches: Ints, longest: int) -> Ints:
+    """Number rising stretches anew, with the long ones cut up."""
+    age = np.arange(len(stretches)) - np.searchsorted(stretches, stretches)
+    return np.cumsum(age % longest == 0)
 
 
 def _thinned(rows: Ints, most: int) -> Ints:

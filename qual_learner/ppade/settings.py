@@ -12,9 +12,12 @@ class Settings:
     Attributes:
         method: How derivatives are taken. All but "differences" size their windows by the noise.
         finds_delay: Pair each change with the command of an estimated time before.
-        sceptical: Make no claim that chance could explain.
+        sceptical: Make no claim that chance could explain, or that fails on held-out stretches.
         guesses: Let the motion around a place that was never tried break ties between trees.
         updates: Only count the rows that agree with the previous tree, rather than grow it anew.
+        least_share: Of the samples, for a branch to be split. Pruning would undo smaller splits.
+        abstention: The share of its votes that a leaf wins by making no claim. Without it, a leaf
+            that is right is joined to a neighbour whose votes lean the same way by chance.
     """
 
     method: Method = "linear"
@@ -23,6 +26,8 @@ class Settings:
     guesses: bool = True
     updates: bool = True
     most_leaves: int = 32
+    least_share: float = 0.03
+    abstention: float = 0.65
 
     @property
     def denoises(self) -> bool:
@@ -31,5 +36,11 @@ class Settings:
 
 BEST = Settings()
 PAPER = Settings(
-    method="differences", finds_delay=False, sceptical=False, guesses=False, updates=False
+    method="differences",
+    finds_delay=False,
+    sceptical=False,
+    guesses=False,
+    updates=False,
+    least_share=0.0,
+    abstention=0.0,
 )
