@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,11 @@ from tqdm import tqdm
 from qual_learner.core.arrays import Floats
 from qual_learner.core.errors import InputError, naming, suggest
 from qual_learner.core.model import Model, Provenance
+from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.trace import Trace
 from qual_learner.core.version import VERSION
 from qual_learner.ppade.learner import learn_tree
+from qual_learner.ppade.reconciling import reconciled
 from qual_learner.prediction import (
     inputs_of,
     motors_to_predict,
@@ -69,15 +71,19 @@ def learn(
 def fit(
     trace: Trace, provenance: Provenance, learner: Learner = "both", progress: bool = False
 ) -> Model:
-    """Run the learners on a trace."""
-    learners: dict[str, Any] = {"rules": learn_rules, "tree": learn_tree}
-    if learner != "both":
-        if learner not in learners:
-            raise InputError(f"No learner is '{learner}'. {suggest(learner, [*learners, 'both'])}")
-        learners = {learner: learners[learner]}
+    """Run the learners on a trace. Even alone, the tree is held to the laws and their doubts."""
+    if learner not in (choices := get_args(Learner)):
+        raise InputError(f"No learner is '{learner}'. {suggest(learner, choices)}")
+    learners: dict[str, Any] = {"rules": learn_rules}
+    if learner != "rules":
+        learners["tree"] = learn_tree
     stages = tqdm(learners.items(), "learning", leave=False, disable=None if progress else True)
     parts = {name: learn_part(trace) for name, learn_part in stages}
-    return Model(trace.schema, provenance=replace(provenance, version=VERSION), **parts)
+    provenance = replace(provenance, version=VERSION)
+    model = reconciled(Model(trace.schema, provenance=provenance, **parts))
+    if learner == "tree":
+        return replace(model, rules=RuleModel(doubts=model.rules.doubts))
+    return model
 
 
 def predict(

@@ -13,7 +13,7 @@ from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Variable
-from qual_learner.laws.simulation import expected_changes, simulate_laws
+from qual_learner.laws.simulation import expected_changes, misfit, misfit_in_one_row, simulate_laws
 from qual_learner.ppade.predict import predict_directions as predict_by_tree
 from qual_learner.rules.predict import predict_directions as predict_by_rules
 from qual_learner.storage.cleaning.clocks import typical_step
@@ -93,9 +93,10 @@ def _predict_by_laws(model: Model, trace: Trace, time_unit: str) -> dict[str, Fl
     for law in rules.laws:
         change, sensing = changes[law.sensor], rules.sensing_of(law.sensor)
         floor = _NOISE_MARGIN * jitters[law.sensor] + _ROUNDING * sensing.width
-        misfit = math.sqrt(max(law.error**2 - sensing.noise**2, 0.0))
-        is_moving = np.abs(change) > floor + misfit * _share_of_one_row(rules, law)
-        is_still = np.abs(change) <= (np.inf if misfit < _PRECISE * law.motion else floor)
+        is_moving = np.abs(change) > floor + misfit_in_one_row(rules, law)
+        is_still = np.abs(change) <= (
+            np.inf if misfit(rules, law) < _PRECISE * law.motion else floor
+        )
         direction = np.select([is_moving, is_still], [np.sign(change), 0.0], np.nan)
         directions[law.sensor] = direction[ticks.owners]
     return _where_commanded(rules.laws, trace, directions)
@@ -129,16 +130,6 @@ def _jitters(rules: RuleModel, trace: Trace, changes: dict[str, Floats]) -> dict
         squares = (change - changes[name]) ** 2
         jitters[name] = np.sqrt(np.nancumsum(squares) / np.cumsum(~np.isnan(squares)))
     return jitters
-
-
-def _share_of_one_row(rules: RuleModel, law: Law) -> float:
-    """How much of a law's error over its horizon shows in the change from one row to the next."""
-    source = rules.law_of(law.terms[0].source) if law.is_derived else None
-    if source and law.form == "copy":
-        return _share_of_one_row(rules, source)
-    is_level = law.form in ("level", "derivative")
-    lasting = (source or law).value("time_constant") if is_level else law.horizon
-    return -math.expm1(-rules.step_time / lasting) if lasting else 1.0
 
 
 def _sensing(rules: RuleModel) -> dict[str, Sensing]:

@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from qual_learner.control.driver import Driver
-from qual_learner.core.logbook import Logbook, Tally, previous_fit
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Scene, Step
+from qual_learner.core.tally import Tally, previous_fit
 from qual_learner.core.trace import Trace, TraceBuffer
 from qual_learner.explore.explorer import Explorer
 from qual_learner.learners import Learners
+from qual_learner.logbook import Logbook
 from qual_learner.perception.variables import perceive
 from qual_learner.sim.world import World
 

@@ -81,17 +81,20 @@ class Tree:
         """The delay, in rows."""
         return round(self.delay / self.step) if self.step else 0
 
-    def leaf_extents(self) -> dict[int, tuple[Extent, ...]]:
-        """The region of each leaf, by its index, with one extent for each attribute tested."""
-        regions: dict[int, dict[Attribute, Extent]] = {0: {}} if self.nodes else {}
-        for index, node in enumerate(self.nodes):  # parents come before their children
+    def extents(self) -> list[tuple[Extent, ...]]:
+        """The region of each node, with one extent for each attribute tested on the way to it."""
+        regions: list[dict[Attribute, Extent]] = [{} for _ in self.nodes]
+        for region, node in zip(regions, self.nodes, strict=True):  # parents come first
             if attribute := node.attribute:
-                region = regions.pop(index)
                 outer = region.get(attribute, Extent(attribute))
                 edges = (outer.low, *node.thresholds, outer.high)
                 for i, child in enumerate(node.children):
-                    regions[child] = region | {attribute: Extent(attribute, *edges[i : i + 2])}
-        return {leaf: tuple(region.values()) for leaf, region in sorted(regions.items())}
+                    regions[child] |= region | {attribute: Extent(attribute, *edges[i : i + 2])}
+        return [tuple(region.values()) for region in regions]
+
+    def leaf_extents(self) -> dict[int, tuple[Extent, ...]]:
+        """The region of each leaf, by its index."""
+        return {i: region for i, region in enumerate(self.extents()) if not self.nodes[i].attribute}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Running fitted laws on a trace's commands."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Floats, Ints
 from qual_learner.core.law import Law
-from qual_learner.core.rule_model import Sensing
+from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
 from qual_learner.laws.equation import Equation
 from qual_learner.laws.motion import Start, drives, integrate
@@ -79,6 +80,21 @@ def expected_changes(
             change = paths[law.sensor][-1] - paths[law.sensor][-2]
             changes[law.sensor][first : first + chunk] = np.where(is_read, change, np.nan)
     return changes
+
+
+def misfit(rules: RuleModel, law: Law) -> float:
+    """The part of a law's held-out error that is not its sensor's noise."""
+    return math.sqrt(max(law.error**2 - rules.sensing_of(law.sensor).noise ** 2, 0.0))
+
+
+def misfit_in_one_row(rules: RuleModel, law: Law) -> float:
+    """As much of that as shows in the change from one row to the next."""
+    body = law
+    while body.is_derived and (source := rules.law_of(body.terms[0].source)):
+        body = source
+    is_level = "derivative" in (law.form, body.form) or body.form == "level"
+    lasting = body.value("time_constant") if is_level else law.horizon
+    return misfit(rules, law) * (-math.expm1(-rules.step_time / lasting) if lasting else 1.0)
 
 
 def follow(law: Law, source: Floats, step: float) -> Floats:

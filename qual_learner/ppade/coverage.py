@@ -13,6 +13,7 @@ from qual_learner.ppade.samples import CLASSES, Samples
 MOST_AXES = 3
 _CELLS = {1: (24, 16), 2: (24, 8), 3: (8, 5)}  # by the number of axes: for an angle, for others
 _ENOUGH = 2  # independent samples of one action in one cell
+_REPEATS = 6  # stretches: with fewer, holding out a third would leave some cells empty
 _GUESS = 0.1  # the most that a guess counts for, in independent samples
 _CLEAR_GUESS = 0.5  # of the usual rate
 
@@ -68,6 +69,12 @@ class Coverage:
             if len(first) > MOST_ACTIONS:
                 return None
         return Coverage(tree, samples, schema, axes, commands[first], taken)
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether most cells that were tried at all were tried in several stretches."""
+        visits = np.unique([self._cells, self._samples.stretches[self._known]], axis=1)[0]
+        return bool(np.median(np.unique(visits, return_counts=True)[1]) >= _REPEATS)
 
     def weights(self) -> Floats:
         """Make where the robot lingered count for no more than where it only had a look."""

@@ -43,8 +43,10 @@ def fit_nodes(
     least_price = _LEAST_PRICE * samples.spacings[voting].max(initial=1)
     axes = [name for name in compress(tree.sensors, voting) if not schema[name].values]
     coverage = Coverage.of(tree, samples, schema, axes)
-    # A robot with a few actions may have tried each only once in a place, so it can spare none.
-    unseen = held_out(samples) & (settings.sceptical and not coverage)
+    # A survey of a few actions tries each only once or twice in a place, and so can spare none.
+    is_surveyed = bool(schema.actions) or all(motor.values for motor in schema.motors)
+    is_sparse = coverage is not None and (is_surveyed or not coverage.is_repeated)
+    unseen = held_out(samples) & (settings.sceptical and not is_sparse)
     claims = Claims(samples, unseen)
     final = claims.proven if settings.sceptical else claims.voted
 

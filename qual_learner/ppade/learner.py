@@ -6,10 +6,10 @@ import numpy as np
 
 from qual_learner.core.trace import Trace
 from qual_learner.core.tree_model import Tree, TreeModel
-from qual_learner.ppade.delay import find_response
 from qual_learner.ppade.envisionment import count_states, envision, with_motions
 from qual_learner.ppade.fitting import fit_nodes
 from qual_learner.ppade.lookup import visits
+from qual_learner.ppade.response import find_response
 from qual_learner.ppade.samples import excerpt, take_samples
 from qual_learner.ppade.settings import BEST, Settings
 from qual_learner.signals.channels import Channel, read_channels

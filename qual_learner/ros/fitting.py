@@ -13,10 +13,10 @@ from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from qual_learner.core.logbook import Tally, previous_fit
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Step
+from qual_learner.core.tally import Tally, previous_fit
 from qual_learner.core.trace import Trace, TraceBuffer
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics

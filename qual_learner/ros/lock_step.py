@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from qual_learner.core.logbook import Tally
 from qual_learner.core.steps import Step
+from qual_learner.core.tally import Tally
 from qual_learner.msg import Heartbeat
 from qual_learner.ros import topics
 from qual_learner.ros.graphs.graph import FOLLOWERS, STALLED

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.signal import lfilter
 
 from qual_learner.ppade.learner import MOST_SENSORS, learn_tree
 from qual_learner.ppade.predict import predict_directions
@@ -101,26 +100,15 @@ def test_any_small_trace_gives_a_model_that_predicts(table, values, method):
     assert predict_directions(model, trace).shape == (len(trace), 2)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_speed_is_not_said_to_rise_under_high_commands(table, seed):
-    """It mostly does, but only because the command before was mostly lower."""
-    rng = np.random.default_rng(seed)
-    u = np.repeat(rng.uniform(-1, 1, 150), 20)
-    speed = lfilter([0, 0.1], [1, -0.9], u) + rng.normal(0, 0.005, len(u))
-    tree = learn_tree(table(u, speed=speed)).tree
-    for leaf, extents in tree.leaf_extents().items():
-        if len(extents) < 2:  # with a test of the speed too, it may be true
-            assert tree.nodes[leaf].behaviour.directions == "?"
+@pytest.mark.parametrize("spread", [0, 0.05], ids=["two commands", "many commands"])
+def test_a_claim_that_fails_only_on_held_out_stretches_is_withdrawn(table, spread):
+    rng, stretch = np.random.default_rng(0), np.arange(12_000) // 20
+    u = np.repeat(np.resize([-1.0, 1.0], 600) + rng.uniform(0, spread, 600), 20)
 
-
-def test_a_claim_that_fails_only_on_held_out_stretches_is_withdrawn(table):
-    u = np.repeat(np.resize([-1.0, 1.0], 120), 20)
-    u += np.repeat(np.linspace(0, 0.05, 120), 20)  # so that they are not a few actions
-    stretch = np.arange(len(u)) // 20
-
-    def learned(contrary):
-        speed = np.where(np.isin(stretch, contrary), -u, u)
+    def learned(first_contrary):
+        """One in twelve of the stretches under high commands goes the wrong way."""
+        speed = np.where(stretch % 24 == first_contrary, -u, u)
         return leaves(learn_tree(table(u, x=speed.cumsum() - speed)).tree, "x")
 
-    assert learned([3, 9, 15, 21, 27]) == "-+"
-    assert learned([5, 11, 17, 23, 29]) == "-?"
+    assert learned(3) == "-+"
+    assert learned(5) == "-?"

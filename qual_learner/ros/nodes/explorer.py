@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from qual_learner.core.logbook import Tally
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Observation, Step
+from qual_learner.core.tally import Tally
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
 from qual_learner.ros.graphs.graph import FOLLOWERS

@@ -7,10 +7,11 @@ from pathlib import Path
 from std_srvs.srv import Trigger
 
 from qual_learner.core.errors import InputError
-from qual_learner.core.logbook import Logbook, Tally
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Step
+from qual_learner.core.tally import Tally
 from qual_learner.core.tree_model import TreeModel
+from qual_learner.logbook import Logbook
 from qual_learner.report.findings import headline
 from qual_learner.ros import topics
 from qual_learner.ros.lock_step import Watch

@@ -3,12 +3,13 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qual_learner.core.logbook import Logbook, Tally
 from qual_learner.core.model import Model, Progress
 from qual_learner.core.rule_model import Landmark, RuleModel
 from qual_learner.core.steps import Command, Observation, Step
+from qual_learner.core.tally import Tally
 from qual_learner.core.tree_model import Behaviour, Tree, TreeModel, TreeNode
 from qual_learner.core.variables import Schema
+from qual_learner.logbook import Logbook
 
 
 def step(segment=0, reset=False, **command):

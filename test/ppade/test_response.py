@@ -3,7 +3,7 @@ import pytest
 
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
-from qual_learner.ppade.delay import find_response
+from qual_learner.ppade.response import find_response
 
 SCHEMA = Schema((Variable("u", "motor"),), (Variable("x", "sensor"), Variable("idle", "sensor")))
 

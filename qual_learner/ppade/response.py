@@ -1,13 +1,13 @@
-"""How long a command takes to show in the sensors."""
+"""Which sensors answer the motors, and the one lag at which a tree pairs them."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Floats
 from qual_learner.core.trace import Trace
+from qual_learner.signals.delays import LagSearch
 
 LONGEST_LAG = 40
 _SPANS = (1, 3, 8)  # rows over which a speed is taken: short for clean sensors, long for noisy
@@ -49,17 +49,16 @@ def _lagged_scores(trace: Trace, motors: int, span: int) -> Floats:
     commands = np.nan_to_num(trace.commands - trace.commands[known.argmax()])
     paths = commands.cumsum(axis=0) - commands
     pushes = np.stack([_bend(path, span, None) * unbroken for path in paths.T])
-    size = fft.next_fast_len(len(unbroken) + LONGEST_LAG, real=True)
-    push_spectra = fft.rfft(pushes, size).conj()
-    push_powers = np.square(pushes).sum(axis=1, keepdims=True)
+    search = LagSearch(len(unbroken), LONGEST_LAG)
+    causes, powers = search.causes(pushes), np.square(pushes).sum(axis=1, keepdims=True)
+    peaks = np.square(pushes).max(axis=1, keepdims=True) / np.where(powers, powers, np.inf)
     for index, sensor in enumerate(trace.schema.sensors):
-        bend = np.nan_to_num(_bend(trace.values[:, motors + index], span, sensor.period)) * unbroken
-        products = fft.irfft(push_spectra * fft.rfft(bend, size), size)[:, : LONGEST_LAG + 1]
-        # Rare jumps in both signals coincide by chance far more often than a normal law allows.
-        largest = np.abs(pushes).max(axis=1, keepdims=True) * np.abs(bend).max()
-        spread = np.sqrt(span * push_powers * np.square(bend).mean() + (largest / 3) ** 2)
-        ratios = np.divide(np.abs(products), spread, out=np.zeros_like(products), where=spread > 0)
-        scores[:, index] = ratios.max(axis=0)
+        bend = _bend(trace.values[:, motors + index], span, sensor.period)
+        effect = search.effect(np.where(unbroken, bend, np.nan))
+        if effect.power:
+            # Rare jumps in both signals coincide by chance far more often than a normal law allows.
+            chance = span / effect.count + peaks * (effect.largest / 3) ** 2 / effect.power
+            scores[:, index] = np.sqrt(search.fit(causes, effect)[1] / chance).max(axis=0)
     return scores
 
 
