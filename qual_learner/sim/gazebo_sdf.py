@@ -1,11 +1,11 @@
-"""What one run adds to a Gazebo world's SDF: stepping, true poses and the seed's places.
+"""What one run adds to a Gazebo world's SDF: stepping, true poses, receipts and the seed's places.
 
-It takes only stock systems and one Int32 topic. A TriggeredPublisher turns each request on that
-topic into a fixed message or service call.
+It takes only stock systems. A TriggeredPublisher turns each request on one Int32 topic into a fixed
+message or service call, and each motor command into a receipt.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
 from xml.parsers import expat
@@ -17,20 +17,23 @@ from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Pose
 from qual_learner.sim.block_keeper import keeper_of
 from qual_learner.sim.floor import FloorWorld
+from qual_learner.sim.gazebo_bridge import GZ_RECEIPTS, Outlet, motor_routes
 
 HELLO, ADVANCE, FIRST_PLACE = 1, 2, 3  # the requests
 ADVANCES_PER_STEP = 5
+GZ_ANSWERS = "/answer"  # advertised last, once every other request has its subscriber
 
 # A paused server keeps looping at its top speed, and takes that time from the rendering.
 _LEAST_LOOP_PERIOD = 2e-4  # seconds
 _TOP_SPEED_WITH_CAMERA = 5  # times real time
 _SERVICE_TIMEOUT_MS = 10_000
+_SYSTEMS_WITHOUT_MOTORS = ("Physics", "UserCommands", "SceneBroadcaster", "Sensors")
 
 
 def world_for_run(
     path: Path, robot: Robot, rng: np.random.Generator, camera: bool = True, gui: bool = False
 ) -> str:
-    """Read a world, and give back the SDF to run.
+    """Read a world and the bridge file beside it, and give back the SDF to run.
 
     Args:
         rng: Draws where the base begins, or the block's places.
@@ -50,6 +53,9 @@ def world_for_run(
             for plugin in world.findall(f"plugin[@name='gz::sim::systems::{system}']"):
                 world.remove(plugin)
     _refuse_default_plugins(root, world)
+    routes = motor_routes(path.with_suffix(".bridge.yaml"), robot)
+    _check_listeners(path, world, routes)
+    _give_receipts(world, routes)
     for model in models.values():
         _publish_pose(model, 1 / robot.step)
     for texture in world.iter("albedo_map"):  # the new file will lie elsewhere
@@ -63,7 +69,7 @@ def world_for_run(
 
     advance = f"pause: true multi_step: {iterations}"
     _call(world, _on_request(world, ADVANCE), "control", "WorldControl", advance)
-    SubElement(_on_request(world, HELLO), "output", type="gz.msgs.Empty", topic="/answer")
+    SubElement(_on_request(world, HELLO), "output", type="gz.msgs.Empty", topic=GZ_ANSWERS)
     return tostring(root, encoding="unicode")
 
 
@@ -87,6 +93,45 @@ def _refuse_default_plugins(root: Element, world: Element) -> None:
     _set(policies, "include_server_config_plugins", "false")
     if world.find("gui/plugin") is not None:
         _set(policies, "include_gui_default_plugins", "false")
+
+
+def _check_listeners(path: Path, world: Element, routes: Mapping[Outlet, str]) -> None:
+    """A receipt shows that a command has reached Gazebo, but not that a motor's system takes it."""
+    topics = _motor_topics(world)
+    for outlet, topic in routes.items():
+        if topics is not None and topic not in topics:
+            raise InputError(
+                f"{path}: the bridge file sends {outlet} to {topic}, where no system listens. "
+                f"This world's motors listen on: {', '.join(topics) or 'nothing'}."
+            )
+
+
+def _motor_topics(world: Element) -> list[str] | None:
+    """The topics of the world's motors; None if it has a system whose topics we can't tell."""
+    if world.find(".//include") is not None:
+        return None
+    topics = []
+    for owner in (element for element in world.iter() if element.tag != "gui"):
+        model = f"/model/{owner.get('name')}"
+        for plugin in owner.findall("plugin"):
+            system = plugin.get("name", "").removeprefix("gz::sim::systems::")
+            if system == "ApplyJointForce":
+                topics.append(
+                    f"{model}/joint/{plugin.findtext('joint_name', '').strip()}/cmd_force"
+                )
+            elif system == "DiffDrive":
+                topics.append(plugin.findtext("topic", "").strip() or f"{model}/cmd_vel")
+            elif system not in _SYSTEMS_WITHOUT_MOTORS:
+                return None
+    return ["/" + topic.strip("/").replace(" ", "_") for topic in topics]  # as Gazebo mends them
+
+
+def _give_receipts(world: Element, routes: Mapping[Outlet, str]) -> None:
+    for index, (outlet, topic) in enumerate(routes.items()):
+        plugin = _add_system(world, "triggered-publisher", "TriggeredPublisher")
+        SubElement(plugin, "input", type=outlet.gz_type, topic=topic)
+        receipt = SubElement(plugin, "output", type="gz.msgs.Int32", topic=GZ_RECEIPTS)
+        receipt.text = f"data: {index}"
 
 
 def _place(model: Element, pose: Pose) -> None:

@@ -66,6 +66,7 @@ PAIRS = {
         ("GZ_TO_ROS", CameraInfo, camera_info_pb2.CameraInfo, camera_info),
         ("GZ_TO_ROS", PoseStamped, pose_pb2.Pose, pose),
         ("GZ_TO_ROS", Empty, empty_pb2.Empty, lambda _: Empty()),
+        ("GZ_TO_ROS", Int32, int32_pb2.Int32, lambda m: Int32(data=m.data)),
         ("ROS_TO_GZ", Twist, twist_pb2.Twist, twist),
         ("ROS_TO_GZ", Float64, double_pb2.Double, lambda m: double_pb2.Double(data=m.data)),
         ("ROS_TO_GZ", Int32, int32_pb2.Int32, lambda m: int32_pb2.Int32(data=m.data)),

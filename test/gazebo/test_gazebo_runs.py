@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from qual_learner.bench.gazebo import joint_landmarks, running, tracking_errors
 from qual_learner.bench.truth import ball as ball_truth
@@ -71,6 +72,44 @@ def test_the_ball_robot_learns_through_the_camera_inside_its_fence(tmp_path, pro
     poses = pd.read_csv(tmp_path / "poses.csv").set_index("object")[["x", "y"]].abs()
     assert poses.loc["robot"].max(axis=None) < 1.5
     assert poses.loc["ball"].max(axis=None) < 1e-3
+    assert processes() == {}
+
+
+def test_the_bridge_waits_for_a_slow_world_and_both_motors_act(tmp_path, monkeypatch, processes):
+    gate, slow_gz = tmp_path / "gate", tmp_path / "gz"
+    slow_gz.write_text(
+        f'#!/bin/sh\nwhile [ "$1" = sim ] && [ ! -e "{gate}" ]; do sleep 0.1; done\n'
+        f'exec "{shutil.which("gz")}" "$@"\n'
+    )
+    slow_gz.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    out = tmp_path / "run"
+    with running(robot="baby", strategy="random", camera=False, steps=30, out=str(out)) as process:
+        wait_for(lambda: any("parameter_bridge" in line for line in processes().values()))
+        time.sleep(3)
+        bridges = [line for line in processes().values() if "config_file" in line]
+        assert bridges and all(line.startswith("sh -c") for line in bridges)
+        gate.touch()
+        assert process.wait(PATIENCE) == 0
+    assert (pd.read_csv(out / "trace.csv")[["h_x", "h_y"]].std() > 0.01).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "motors"), [("baby", "motors/u_y", "u_y"), ("ball", "cmd_vel", "L and R")]
+)
+def test_no_run_begins_if_a_command_is_lost(tmp_path, capfd, processes, name, topic, motors):
+    worlds = shutil.copytree(SHIPPED_WORLDS, tmp_path / "worlds")
+    bridge = worlds / f"{name}.bridge.yaml"
+    entries = yaml.safe_load(bridge.read_bytes())
+    (entry,) = (entry for entry in entries if entry["ros_topic_name"] == topic)
+    entry.update(ros_type_name="std_msgs/msg/Int32", gz_type_name="gz.msgs.Int32")
+    bridge.write_text(yaml.safe_dump(entries))
+
+    robot, out = str(worlds / f"{name}.yaml"), tmp_path / "run"
+    with running(robot=robot, camera=False, steps=30, out=str(out)) as process:
+        assert process.wait(PATIENCE) != 0
+    assert f"Commands for {motors} (on {topic}) did not reach Gazebo" in capfd.readouterr().err
+    assert rows_in(out) == 0
     assert processes() == {}
 
 

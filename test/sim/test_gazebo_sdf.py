@@ -29,6 +29,15 @@ def for_run(name, seed=0, path=None, **options):
     return world_for_run(path, shipped(name)[0], np.random.default_rng(seed), **options)
 
 
+def own_world(folder, name, changed="", old="", new=""):
+    for suffix in (".sdf", ".bridge.yaml"):
+        text = (SHIPPED_WORLDS / f"{name}{suffix}").read_text("utf-8")
+        (folder / f"mine{suffix}").write_text(
+            text.replace(old, new) if suffix == changed else text, "utf-8"
+        )
+    return folder / "mine.sdf"
+
+
 @both_worlds
 def test_the_robot_file_describes_the_camera_in_the_sdf(name):
     robot, world = shipped(name)
@@ -100,8 +109,7 @@ def test_nothing_is_rendered_without_the_camera():
     ],
 )
 def test_a_faulty_world_is_named_with_its_fault(tmp_path, old, new, message):
-    path = tmp_path / "mine.sdf"
-    path.write_text((SHIPPED_WORLDS / "baby.sdf").read_text("utf-8").replace(old, new), "utf-8")
+    path = own_world(tmp_path, "baby", ".sdf", old, new)
     with pytest.raises(InputError, match=f"mine.sdf.*{message}"):
         for_run("baby", path=path)
 
@@ -109,6 +117,27 @@ def test_a_faulty_world_is_named_with_its_fault(tmp_path, old, new, message):
 @pytest.mark.parametrize("declaration", ["", ' xmlns:gz="http://gazebosim.org/schema"'])
 def test_gazebos_own_prefix_is_kept_as_typed(tmp_path, declaration):
     text = (SHIPPED_WORLDS / "baby.sdf").read_text("utf-8").replace("<sdf", f"<sdf{declaration}")
-    path = tmp_path / "mine.sdf"
+    path = own_world(tmp_path, "baby")
     path.write_text(text.replace("<physics ", '<physics gz:note="kept" '), "utf-8")
     assert 'gz:note="kept"' in for_run("baby", path=path)
+
+
+@pytest.mark.parametrize(
+    ("name", "changed", "old", "new", "message"),
+    [
+        ("baby", ".bridge.yaml", "motors/u_y", "motors/uy", "no entry .* for u_y "),
+        ("ball", ".bridge.yaml", "ROS_TO_GZ", "GZ_TO_ROS", "no entry .* for L and R "),
+        ("baby", ".bridge.yaml", "joint/x", "joint/z", "u_x .* no system listens.*joint/x"),
+        ("ball", ".sdf", "<left_joint>", "<topic>go</topic><left_joint>", "L and R .*on: /go"),
+        ("baby", ".bridge.yaml", "- ros_topic_name", "  ros_topic_name", "expected a list"),
+        ("baby", ".bridge.yaml", "motors/u_y", "[", "line"),
+    ],
+)
+def test_a_motor_that_leads_nowhere_is_named(tmp_path, name, changed, old, new, message):
+    with pytest.raises(InputError, match=message):
+        for_run(name, path=own_world(tmp_path, name, changed, old, new))
+
+
+def test_an_unknown_system_may_listen_on_any_topic(tmp_path):
+    path = own_world(tmp_path, "baby", ".sdf", "systems::ApplyJointForce", "systems::Mine")
+    assert 'topic="/model/hand/joint/x/cmd_force"' in for_run("baby", path=path)

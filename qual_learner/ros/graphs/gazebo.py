@@ -13,7 +13,8 @@ from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.core.shipped import SHIPPED_WORLDS
 from qual_learner.ros.graphs.graph import LOCAL_ONLY, Graph, NodeSpec, Program, learning_nodes
-from qual_learner.sim.gazebo_sdf import world_for_run
+from qual_learner.sim.gazebo_bridge import bridge_for_run
+from qual_learner.sim.gazebo_sdf import GZ_ANSWERS, world_for_run
 from qual_learner.storage.robot_file import load_robot
 from qual_learner.worlds import world_generator
 
@@ -21,6 +22,10 @@ _SHIPPED = {"baby": "baby", "ball": "ball", "ball_arena": "ball"}
 _INSTALL = "sudo apt install ros-$ROS_DISTRO-ros-gz"
 # Our own nodes notice when the launcher is killed. These programs must be made to.
 _END_WITH_LAUNCHER = ("setpriv", "--pdeathsig", "KILL")
+# gz-transport tells a publisher of each subscriber once, by UDP, and sends nothing to those that it
+# has not heard of. If the bridge is up first, the world's n subscribers to one topic announce
+# themselves n²/2 times at once, which can overflow a socket. So it waits for the world to load.
+_ONCE_LOADED = f'until "$0" topic --list | grep -qx {GZ_ANSWERS}; do sleep 0.2; done; exec "$@"'
 
 
 def gazebo_robot(name: str) -> str:
@@ -38,7 +43,7 @@ def gazebo_robot(name: str) -> str:
 
 
 def gazebo_graph(settings: RunSettings, namespace: str = "sim", gui: bool = False) -> Graph:
-    """Write the run's world.sdf into its folder, and list all that is to be started.
+    """Write the run's world and bridge file into its folder, and list all that is to be started.
 
     Args:
         settings: Its robot is one that `gazebo_robot` gave, and its folder exists.
@@ -53,6 +58,8 @@ def gazebo_graph(settings: RunSettings, namespace: str = "sim", gui: bool = Fals
     text = world_for_run(path.with_suffix(".sdf"), load_robot(path), rng, settings.camera, gui)
     world = Path(settings.out, "world.sdf").resolve()
     world.write_text(text, encoding="utf-8")
+    bridge = world.with_suffix(".bridge.yaml")
+    bridge.write_text(bridge_for_run(path.with_suffix(".bridge.yaml")), encoding="utf-8")
 
     # Gazebo's topics have no namespace, so each run takes a partition of its own.
     environment = {"GZ_PARTITION": f"qual_learner_{uuid.uuid4().hex[:8]}"}
@@ -61,9 +68,10 @@ def gazebo_graph(settings: RunSettings, namespace: str = "sim", gui: bool = Fals
     server = Program("gz_server", (*gz, "-s", "--headless-rendering", str(world)), environment)
     window = Program("gz_gui", (*gz, "-g"), environment, essential=False)
     bridge_command = (
-        *(*_END_WITH_LAUNCHER, _find_bridge(), "--ros-args", "--log-level", "warn"),
+        *(*_END_WITH_LAUNCHER, "sh", "-c", _ONCE_LOADED, _find_gazebo()),
+        *(_find_bridge(), "--ros-args", "--log-level", "warn"),
         *("-r", f"__ns:=/{namespace.strip('/')}"),
-        *("-p", f'config_file:="{path.with_suffix(".bridge.yaml")}"'),
+        *("-p", f'config_file:="{bridge}"'),
     )
     members: tuple[NodeSpec | Program, ...] = (
         server,

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Twist
 from sensor_msgs.msg import Image
-from std_msgs.msg import Empty, Int32
+from std_msgs.msg import Empty, Float64, Int32
 
+from qual_learner.control.driver import Driver
+from qual_learner.core.errors import InputError
 from qual_learner.core.steps import Scene
 from qual_learner.ros import topics
 from qual_learner.ros.conversions import seconds_of
@@ -20,12 +22,52 @@ from qual_learner.ros.lock_step import Pacer
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.spinning import run_node
 from qual_learner.sim.block_keeper import FALLEN_BELOW, Point, keeper_of
+from qual_learner.sim.gazebo_bridge import RECEIPTS, outlets_of
 from qual_learner.sim.gazebo_sdf import ADVANCE, ADVANCES_PER_STEP, FIRST_PLACE, HELLO
 from qual_learner.storage.runs.pose_log import POSES, PoseLog
 from qual_learner.worlds import world_generator
 
 _WARM_UP_PERIOD = 0.25  # seconds
 _USUAL_WARM_UP = 30.0
+_MOTOR_PATIENCE = 15.0  # from Gazebo's first answer, by when it is connected to the bridge
+
+
+class MotorCheck:
+    """Commands each motor to rest, until Gazebo has given a receipt for it."""
+
+    def __init__(self, node: GraphNode) -> None:
+        self._node = node
+        self._unheard = dict(enumerate(outlets_of(node.robot)))
+        self._waited = 0.0
+        rest = Driver(node.robot).rest
+        self._commands = [Twist()] if node.robot.base else [Float64(data=value) for value in rest]
+        self._publishers = [
+            node.create_publisher(type(command), outlet.topic, 1)
+            for command, outlet in zip(self._commands, self._unheard.values(), strict=True)
+        ]
+        self._receipts = node.create_subscription(
+            Int32, RECEIPTS, lambda receipt: self._unheard.pop(receipt.data, None), 10
+        )
+
+    def poll(self) -> bool:
+        """Say whether all have arrived, and if so leave their topics to the driver."""
+        if not self._unheard:
+            self._node.destroy_subscription(self._receipts)
+            for publisher in self._publishers:
+                self._node.destroy_publisher(publisher)
+            return True
+        if self._waited >= _MOTOR_PATIENCE:
+            raise InputError(
+                f"Commands for {', '.join(map(str, self._unheard.values()))} did not reach Gazebo "
+                f"in {_MOTOR_PATIENCE:g} s, so the run has not begun. The bridge file should take "
+                f"{type(self._commands[0]).__name__} from there to "
+                f"{next(iter(self._unheard.values())).gz_type}. If it does, Gazebo has missed the "
+                "connection: start again."
+            )
+        self._waited += _WARM_UP_PERIOD
+        for index in self._unheard:
+            self._publishers[index].publish(self._commands[index])
+        return False
 
 
 class GazeboNode(GraphNode):
@@ -36,6 +78,7 @@ class GazeboNode(GraphNode):
         settings = self.settings
         self._keeper = keeper_of(self.robot, world_generator(settings.seed, settings.start))
         self._answered = False
+        self._motor_check: MotorCheck | None = MotorCheck(self)
         self._frame = 0  # the frames that Gazebo has been asked for
         self._tick = 0
         self._is_awaited = self._has_goal = False
@@ -69,11 +112,14 @@ class GazeboNode(GraphNode):
             self._log.close()
 
     def _warm_up(self) -> None:
-        """Wait until requests get through, then run until poses and images come back."""
+        """Wait until requests and commands get through, then run until poses and images return."""
         if not self._answered:
             silent = ["gazebo/answer"]
             self._request(HELLO)
+        elif self._motor_check and not self._motor_check.poll():
+            return
         else:
+            self._motor_check = None
             silent = [f"gazebo/{n}/pose" for n in self.robot.objects if n not in self._latest]
             silent += [self._first_image.topic] if self._first_image else []
             if not silent:
