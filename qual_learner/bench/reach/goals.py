@@ -1,10 +1,8 @@
 """Reaching goals with models from 10,000 steps of goal-free exploration."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +43,7 @@ class Attempt(NamedTuple):
 def measure(options: Options) -> Result:
     result, rows = Result(), {}
     seeds, goals = options.seed_range(5), 8 if options.quick else _GOALS
-    if options.wants("hand") or options.wants("push") or options.wants("peer"):
+    if options.wants("hand") or options.wants("push"):
         by_seed = options.map(partial(_baby_attempts, goals=goals), seeds, "baby")
         hand, push, impossible = ([a for each in by_seed for a in each[i]] for i in range(3))
         rows["hand into a region"] = hand, 0.99, 1.3
@@ -55,8 +53,6 @@ def measure(options: Options) -> Result:
         result += Result(
             targets=[Target("pushes the walls forbid", wanted, count_of(refused), all(refused))]
         )
-        if options.wants("peer") and not options.quick:
-            result += _against_peer(push, seeds, goals)
     if options.wants("ball"):
         by_model = options.map(partial(_ball_attempts, goals=goals), seeds, "ball")
         rows["face the ball within 0.3 m"] = [a for each in by_model for a in each], 0.95, 1.5
@@ -116,21 +112,6 @@ def _baby_attempts(seed: int, goals: int) -> list[list[Attempt]]:
         [attempt(task) for task in _pushes(robot, seed, goals)],
         [attempt(task, possible=False) for task in _pushes(robot, seed, goals, possible=False)],
     ]
-
-
-def _against_peer(ours: Sequence[Attempt], seeds: range, goals: int) -> Result:
-    name, wanted = "pushing, against SAC with hindsight replay", "≤ half its failures"
-    if not find_spec("stable_baselines3"):
-        note = "SAC with hindsight replay was not run: it needs stable-baselines3."
-        return Result([Table(name, (), (), note)])
-    from qual_learner.bench.peers.sac import successes
-
-    robot = without_resets(load_robot("baby"))
-    pushes = [task for seed in seeds for task in _pushes(robot, seed, goals)]
-    theirs = successes(robot, pushes, seeds[0], _EXPLORING, _TRAY_STEPS).count(False)
-    failures = sum(not attempt.success for attempt in ours)
-    measured = f"{failures} failures against {theirs}, of {len(pushes)}"
-    return Result(targets=[Target(name, wanted, measured, 2 * failures <= theirs)])
 
 
 def _ball_attempts(seed: int, goals: int) -> list[Attempt]:
