@@ -27,6 +27,7 @@ from qual_learner.worlds import world_generator
 
 _STEPS = 4000
 _PAPER_STEPS = 30_000
+_BEST_BLIND = "biased"
 _PEER = "random, with a scikit-learn tree"
 # Table 1 of the paper: each strategy's number of runs, and what it reports.
 _TABLE_1 = {
@@ -86,13 +87,12 @@ def steps_to_learn(curve: Curve, noisy: bool = False) -> float:
 def run(options: Options) -> Result:
     result = Result()
     if options.wants("arena"):
-        result += _compare(
-            options, "ball_arena", load_robot("ball_arena"), ("paper", "random"), 700
-        )
+        others = _BEST_BLIND, "paper", "random"
+        result += _compare(options, "ball_arena", load_robot("ball_arena"), others, 700)
     if options.quick:
         return result
     if options.wants("plane"):
-        result += _compare(options, "ball", load_robot("ball"), (), 1500)
+        result += _compare(options, "ball", load_robot("ball"), (_BEST_BLIND,), 1500)
     if options.wants("noisy"):
         result += measure_noisy(options)
     if options.wants("table"):
@@ -101,7 +101,7 @@ def run(options: Options) -> Result:
 
 
 def measure_noisy(options: Options) -> Result:
-    return _compare(options, "noisy ball_arena", noisy_arena(), ("random",), None)
+    return _compare(options, "noisy ball_arena", noisy_arena(), (_BEST_BLIND, "random"), None)
 
 
 def _compare(
