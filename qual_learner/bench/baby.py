@@ -1,14 +1,23 @@
 """The robot baby: steps needed to learn it, beside babbling, the paper and scikit-learn."""
 
+import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from qual_learner.bench.framework import Curves, Options, Result, Table, Target
-from qual_learner.bench.learning import Run, count_of, median_steps, most_seeds, watch
+from qual_learner.bench.learning import (
+    Run,
+    count_of,
+    median_steps,
+    most_seeds,
+    stays_passed_from,
+    watch,
+)
 from qual_learner.bench.peers.landmark_trees import tree_landmarks
 from qual_learner.bench.truth import baby as criteria
 from qual_learner.core.robot import Robot
@@ -21,7 +30,9 @@ from qual_learner.storage.robot_file import load_robot
 from qual_learner.worlds import world_generator
 
 _STEPS, _QUICK_STEPS, _PAPER_STEPS = 20_000, 6_000, 405_000
+_PAPER_WATCHED = 150_000  # every fit up to the paper's full length would cost several times as much
 _ACTIVE, _BABBLING, _PEER = "active", "babbling, our learner", "babbling, scikit-learn trees"
+_PAPER = "the paper's method"
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ def run(options: Options) -> Result:
         result += _steps_to_learn(robot, options)
     if options.wants("stopping"):
         result += _stopping(robot, options)
+    if options.wants("criteria") and not options.quick:
+        result += _like_with_like(robot, options)
     if options.wants("paper") and not options.quick:
         result += _paper(robot, options)
     return result
@@ -117,6 +130,36 @@ def _steps_to_learn(robot: Robot, options: Options) -> Result:
         targets,
         [Curves("baby", "true landmarks found, of 12", curves)],
     )
+
+
+def _refits(robot: Robot, seed: int) -> dict[str, tuple[RuleModel, ...]]:
+    return {
+        _ACTIVE: watch(robot, seed, _STEPS).models,
+        _BABBLING: watch(robot, seed, _STEPS, "babble").models,
+        _PAPER: watch(robot, seed, _PAPER_WATCHED, "paper").models,
+    }
+
+
+def _like_with_like(robot: Robot, options: Options) -> Result:
+    """Judge every method by every criterion, since each was made to meet its own."""
+    seeds = options.map(partial(_refits, robot), options.seed_range(5), "criteria")
+    methods = {name: [seed[name] for seed in seeds] for name in seeds[0]}
+    rough = criteria.true_landmarks(robot, 0.1)[:12]
+    judges: dict[str, Callable[[RuleModel], list[str]]] = {
+        "12 landmarks within 10%": partial(criteria.missing, truth=rough),
+        "the paper's tables": partial(criteria.paper_shortfalls, robot=robot),
+        "learned": partial(criteria.shortfalls, robot=robot),
+    }
+    rows = []
+    for (criterion, shortfalls), (name, runs) in product(judges.items(), methods.items()):
+        verdicts = [[(model.steps, not shortfalls(model)) for model in run] for run in runs]
+        first = [min((n for n, passed in run if passed), default=math.inf) for run in verdicts]
+        lasting = [stays_passed_from(run) for run in verdicts]
+        each = "; ".join(median_steps([steps]) for steps in first)
+        rows.append((criterion, name, median_steps(first), each, median_steps(lasting)))
+    headers = "Criterion", "Method", "First met (median)", "By seed", "Holds from (median)"
+    note = f"The paper's method runs for {_PAPER_WATCHED:,} steps, and the others for {_STEPS:,}."
+    return Result([Table("Steps to each criterion, on the same seeds", headers, rows, note)])
 
 
 def _model_at_stop(robot: Robot, seed: int) -> RuleModel:
