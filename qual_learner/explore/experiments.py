@@ -60,7 +60,7 @@ class Experimenter:
     def _choose(self) -> None:
         """Take the kind of experiment that is furthest behind its share of recent steps."""
         means, drives = self._means, list(self._means.drives.values())
-        positions = [drive for drive in drives if not drive.rule.effect.level]
+        positions = [drive for drive in drives if not drive.is_level]
         gated = [drive for drive in drives if drive.needs]
         relations = [name for name in means.relations if means.mover_of(name)]
         offers = {

@@ -10,6 +10,7 @@ from qual_learner.core.angles import wrap
 from qual_learner.core.rule_model import Rule, RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.variables import Schema
+from qual_learner.plan.inverse import driving_law
 from qual_learner.plan.means import Drive, Means
 
 TRUSTED = 0.9  # a less reliable rule or leaf is not watched
@@ -20,6 +21,7 @@ _SHORTFALL = 0.2  # of the motion due; less is a failure
 _LEAST_STEPS = 4
 _LONGEST_TRIAL = 100
 _FAILURES = 2
+_SETTLED = 2.0  # time constants, before which a sensor's lag may explain a failure
 
 
 class Fault(NamedTuple):
@@ -77,7 +79,8 @@ class _Trial:
     def _has_room(self, place: dict[str, float]) -> bool:
         means, name = self._means, self._name
         end = means.sensing[name].span[self._way > 0]
-        bounded = not (self.drive.rule.effect.level or means.schema[name].period)
+        bounded = not (self.drive.is_level or means.schema[name].period)
+        bounded |= self.drive.follows and (name, self._way) in means.stops
         if bounded and self._way * (end - place[name]) < 3 * means.clearance(name):
             return False
         needs = self.drive.needs.items()
@@ -86,9 +89,9 @@ class _Trial:
 
     def _judge(self) -> None:
         efforts, readings = self._efforts, self._readings
-        if self.drive.rule.effect.level:
+        if self.drive.is_level:
             enough = len(efforts) >= 2 * _LEAST_STEPS
-            due, moved = self.drive.speed * float(np.mean(efforts)), readings[-1]
+            due, moved = self.drive.speed * float(np.mean(efforts)), readings[-1] - self.drive.rest
         else:
             enough = len(efforts) >= _LEAST_STEPS
             due, moved = self.drive.speed * sum(efforts), readings[-1] - readings[0]
@@ -107,7 +110,9 @@ class _Trial:
 
     def _is_settled(self) -> bool:
         """Inertia may still carry a sensor the old way, early in a trial."""
-        if self.drive.rule.effect.level or len(self._efforts) >= 3 * _LEAST_STEPS:
+        if len(self._efforts) < _SETTLED * self.drive.settling:
+            return False
+        if self.drive.is_level or len(self._efforts) >= 3 * _LEAST_STEPS:
             return True
         changes = self._way * np.diff(self._readings)
         half = len(changes) // 2
@@ -121,13 +126,18 @@ def _is_sole_cause(rule: Rule, model: RuleModel) -> bool:
     rivals = {other.effect.variable for other in model.rules if other.cause.variable in motors}
     if rule.effect.variable in rivals or motors.intersection(rule.context):
         return False
+    law = driving_law(model, rule.effect.variable)
+    if law and (law.form == "acceleration" or law.get("wavenumber") or law.get("drag")):
+        return False  # its speed is not set by the command
+    if law and any(term.get("factor_zero") for term in law.terms):
+        return False
     stills = (
         other.reliability
         for other in model.rules
         if other.cause.variable == rule.cause.variable
         and (other.effect.variable, other.effect.direction) == (rule.effect.variable, 0)
     )
-    if rule.effect.level or max(stills, default=0.0) >= TRUSTED:
+    if rule.effect.level or rule.cause.direction or max(stills, default=0.0) >= TRUSTED:
         return rule.reliability >= TRUSTED
     return rule.reliability >= _CERTAIN and set(rule.context) <= {rule.effect.variable}
 

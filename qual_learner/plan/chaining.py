@@ -75,7 +75,7 @@ class Plan:
         drive = means.drives.get((name, way))
         if means.is_level(name):
             # A speed lasts only while it is driven, and falls back to rest by itself.
-            drive = means.drives.get((name, wanted.side_of(0.0))) or drive
+            drive = means.drives.get((name, wanted.side_of(means.drives_of(name)[0].rest))) or drive
             if way and (wanted & Range(*means.sensing[name].span)).is_empty:
                 raise NoWay(self._never_seen(name, way))
         elif way and not drive:

@@ -4,9 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from qual_learner.core.rule_model import Condition, Landmark, Rule, RuleModel
 from qual_learner.core.variables import Schema
 from qual_learner.core.wording import Wording, is_favourable
+from qual_learner.plan.inverse import InverseLaw, driving_law, settling_steps, steady_reading
 from qual_learner.plan.routes import ANYWHERE, Box, Range, hull, overlap
 
 _LEAST_RELIABILITY = 0.5
@@ -19,9 +22,11 @@ class Drive:
     """A motor's rule: commands from `threshold` to `limit` move a sensor, where `needs` hold.
 
     Attributes:
-        speed: The change in one step at the limit or, for a speed sensor, its reading there.
+        speed: The change in one step at the limit or, for a level, its distance from `rest` there.
         lag: The steps that pass before a command begins to act.
         others: The ranges in which other motors must be kept meanwhile.
+        rest: A level's reading at the threshold.
+        settling: The steps that the sensor takes to respond, after the lag.
     """
 
     rule: Rule
@@ -31,6 +36,18 @@ class Drive:
     lag: int
     needs: Box
     others: Box
+    rest: float
+    settling: float
+
+    @property
+    def follows(self) -> bool:
+        """Whether the sensor just follows the command, so that `threshold` is only a midpoint."""
+        return self.rule.cause.direction is not None
+
+    @property
+    def is_level(self) -> bool:
+        """Whether a command sets the sensor's value, and not its rate."""
+        return self.rule.effect.level or self.follows
 
     @property
     def motor(self) -> str:
@@ -64,6 +81,7 @@ class Means:
 
     Attributes:
         idle: For each motor, the command that moves nothing.
+        inverses: For each sensor that follows its commands, its law read backwards.
         obstacles: For each thing that can be pushed, the relations' values that lie within it.
     """
 
@@ -78,6 +96,7 @@ class Means:
             if mark.kind.endswith("stop")
         }
         self.drives: dict[tuple[str, int], Drive] = {}
+        self.inverses: dict[str, InverseLaw] = {}
         self.links: dict[tuple[str, int], list[Link]] = {}
         for rule in sorted(model.rules, key=lambda rule: -rule.interval[0]):
             self._read(rule)
@@ -92,7 +111,9 @@ class Means:
 
     def _idle_command(self, motor: str) -> float:
         """Zero or, if the rules say that zero drives, the middle of the dead band."""
-        drives = [drive for drive in self.drives.values() if drive.motor == motor]
+        drives = [
+            drive for drive in self.drives.values() if drive.motor == motor and not drive.follows
+        ]
         if not any(drive.effort(0.0) for drive in drives):
             return 0.0
         low, high = self.schema[motor].bounds or (0.0, 0.0)
@@ -101,7 +122,7 @@ class Means:
         return (low + high) / 2
 
     def is_level(self, name: str) -> bool:
-        return any(drive.rule.effect.level for drive in self.drives_of(name))
+        return any(drive.is_level for drive in self.drives_of(name))
 
     def width(self, name: str) -> float:
         return self.sensing[name].width
@@ -154,7 +175,8 @@ class Means:
 
     def _read(self, rule: Rule) -> None:
         name, direction, cause = rule.effect.variable, rule.effect.direction, rule.cause
-        if not direction or rule.reliability < _LEAST_RELIABILITY:
+        is_lawful = self.model.law_of(name) is not None
+        if not direction or (rule.reliability < _LEAST_RELIABILITY and not is_lawful):
             return
         needs = self._needs(rule)
         others = {m.name: needs.pop(m.name) for m in self.schema.motors if m.name in needs}
@@ -165,20 +187,35 @@ class Means:
             self._read_link(rule, direction, cause.direction, needs)
 
     def _read_drive(self, rule: Rule, direction: int, needs: Box, others: Box) -> None:
-        name, cause, step_time = rule.effect.variable, rule.cause, self.model.step_time
-        allowed = self.extent(cause) & Range(*self.schema[cause.variable].bounds or (-1.0, 1.0))
-        threshold, limit = sorted(allowed, key=abs)
-        if cause.direction is not None or cause.at or allowed.low >= allowed.high:
+        model, name, cause = self.model, rule.effect.variable, rule.cause
+        allowed = self._bounds(cause.variable) & others.pop(cause.variable, ANYWHERE)
+        neutral = {}
+        if cause.direction is None:
+            allowed &= self.extent(cause)
+            threshold, limit = sorted(allowed, key=abs)
+            if bool(cause.above) != bool(cause.below):
+                threshold, limit = allowed if cause.above else allowed[::-1]
+        else:
+            law = driving_law(model, name)
+            if not law or law.form != "level" or rule.effect.level:
+                return
+            bounds = {term.source: self._bounds(term.source) for term in law.terms}
+            self.inverses[name] = InverseLaw.of(model, name, bounds)
+            threshold = 0.0 if allowed.low < 0 < allowed.high else allowed.middle
+            limit, neutral = allowed.end(cause.direction), {cause.variable: np.array([threshold])}
+        if cause.at or allowed.low >= allowed.high:
             return
-        if bool(cause.above) != bool(cause.below):
-            threshold, limit = allowed if cause.above else allowed[::-1]
-        level = rule.effect.level
-        speed = rule.gain * abs(limit - threshold) * (1 if level else step_time)
+        level = rule.effect.level or bool(neutral)
+        speed = rule.gain * abs(limit - threshold) * (1 if level else model.step_time)
         speed = speed or self.width(name) / (2 if level else _GUESSED_CROSSING) or 1.0
-        lag = max(round(rule.delay / step_time) - 1, 0) if step_time else 0
+        lag = max(round(rule.delay / model.step_time) - 1, 0) if model.step_time else 0
         needs.pop(name, None)  # it fails at its own end stop, which is nothing to arrange
-        drive = Drive(rule, threshold, limit, speed, lag, needs, others)
+        rest, settling = float(steady_reading(model, name, neutral)[0]), settling_steps(model, name)
+        drive = Drive(rule, threshold, limit, speed, lag, needs, others, rest, settling)
         self.drives.setdefault((name, direction), drive)
+
+    def _bounds(self, motor: str) -> Range:
+        return Range(*self.schema[motor].bounds or (-1.0, 1.0))
 
     def _read_link(self, rule: Rule, direction: int, way: int, needs: Box) -> None:
         name, source = rule.effect.variable, rule.cause.variable

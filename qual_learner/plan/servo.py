@@ -56,6 +56,9 @@ class Servo:
         """Give commands for the motors that are needed. Earlier targets have first call on them."""
         commands: dict[str, float] = {}
         for name, target in targets.items():
+            if inverse := self.means.inverses.get(name):
+                commands = inverse.commands_for(self._trimmed(name, target, place[name])) | commands
+                continue
             effort = self._effort(name, target, place[name])
             if drive := self.means.drives.get((name, int(effort > 0) - int(effort < 0))):
                 commands.setdefault(drive.motor, drive.command(max(abs(effort), _LEAST_EFFORT)))
@@ -90,11 +93,25 @@ class Servo:
 
     def _level_effort(self, name: str, target: Range, value: float) -> float:
         """A speed follows its command, so the effort is trimmed until the reading is right."""
+        return self._trim(name, (self._aim(name, target, value) - value) / self.means.speeds[name])
+
+    def _trimmed(self, name: str, target: Range, value: float) -> float:
+        """The reading to ask a law for: the aim, and more for as long as the sensor falls short."""
+        span = Range(*self.means.sensing[name].span)
+        aim, width = self._aim(name, target, span.middle), self.means.width(name)
+        is_short = not math.isnan(value) and target.shrunk(width / 100).side_of(value)
+        return aim + width * self._trim(name, (aim - value) / width if is_short else 0.0)
+
+    def _aim(self, name: str, target: Range, value: float) -> float:
+        """The level nearest to `value` that is well within the target, and within reach."""
         span = Range(*self.means.sensing[name].span)
         within = target if (target & span).is_empty else target & span
-        error = within.shrunk(self.means.width(name) / 10).nearest(value) - value
-        lag = self.means.drives_of(name)[0].lag
-        change = _TRIM_RATE * error / self.means.speeds[name] / (1 + lag / 2)
+        return within.shrunk(self.means.width(name) / 10).nearest(value)
+
+    def _trim(self, name: str, error: float) -> float:
+        """Integrate an error, from -1 to 1, slowly enough for the sensor's lag."""
+        drive = self.means.drives_of(name)[0]
+        change = _TRIM_RATE * error / (1 + drive.lag / 2 + drive.settling / 2)
         self._trims[name] = Range(-1.0, 1.0).nearest(self._trims.get(name, 0.0) + change)
         return self._trims[name]
 

@@ -5,15 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qual_learner.core.rule_model import (
-    Condition,
-    ContextRow,
-    Doubt,
-    Landmark,
-    Rule,
-    RuleModel,
-    Sensing,
-)
+from qual_learner.core.rule_model import Condition, ContextRow, Doubt, Rule, RuleModel, Sensing
 from qual_learner.core.shares import wilson_interval
 from qual_learner.core.trace import Trace
 from qual_learner.rules.drafts import Draft
@@ -29,11 +21,11 @@ def assemble_model(
     strata, experience = miner.strata, miner.events.experience
     drafts = [replace(draft, spaces=miner.spaces) for draft in miner.drafts]
     drafts.sort(key=lambda draft: _order(draft, strata, trace.schema.names))
-    landmarks = _used_landmarks(miner, drafts)
+    landmarks = miner.landmarks
     ids = {landmark.id: f"L{number}" for number, landmark in enumerate(landmarks, start=1)}
     model = RuleModel(
         landmarks=tuple(replace(mark, id=ids[mark.id], found_at=len(trace)) for mark in landmarks),
-        rules=tuple(_finish(draft, ids) for draft in drafts if draft.score[1]),
+        rules=tuple(_finish(draft, ids) for draft in drafts if _is_kept(draft)),
         strata=tuple(
             tuple(name for name in trace.schema.names if strata.get(name) == level)
             for level in sorted(set(strata.values()))
@@ -49,6 +41,11 @@ def assemble_model(
     return carry_history(replace(model, relations=find_relations(trace, model)), previous)
 
 
+def _is_kept(draft: Draft) -> bool:
+    """Later landmarks may have left a mined rule with no trials. A law's rule needs none."""
+    return bool(draft.score[1] or draft.claim.gain)
+
+
 def _order(draft: Draft, strata: dict[str, int], names: tuple[str, ...]) -> tuple[int, ...]:
     cause, effect = draft.claim.cause.variable, draft.claim.effect
     return (
@@ -58,18 +55,6 @@ def _order(draft: Draft, strata: dict[str, int], names: tuple[str, ...]) -> tupl
         names.index(effect.variable),
         (-1, 1, 0).index(effect.direction or 0),
     )
-
-
-def _used_landmarks(miner: Miner, drafts: list[Draft]) -> list[Landmark]:
-    """Leave out a motor's threshold if the rule that brought it has since been pruned."""
-    causes = [draft.claim.cause for draft in drafts]
-    named = {name for cause in causes for name in (cause.at, cause.above, cause.below)}
-    in_context = {name for draft in drafts for name in draft.context}
-    return [
-        landmark
-        for landmark in miner.spaces.landmarks
-        if landmark.kind != "threshold" or landmark.id in named or landmark.variable in in_context
-    ]
 
 
 def _unexplained(miner: Miner, doubts: Sequence[Doubt]) -> list[Doubt]:
@@ -89,11 +74,11 @@ def _finish(draft: Draft, ids: dict[str, str]) -> Rule:
         reliability=draft.reliability,
         count=occasions,
         delay=events.delay(claim, draft.expected),
-        interval=wilson_interval(draft.reliability, occasions),
+        interval=wilson_interval(draft.reliability, occasions) if occasions else (0.0, 1.0),
         entropy=draft.entropy,
         table=tuple(_context_rows(draft, ids)),
         history=draft.history,
-        gain=claim.gain / (1 if claim.effect.level else events.experience.step_time),
+        gain=claim.gain,
     )
 
 

@@ -10,7 +10,7 @@ from qual_learner.core.quantities import QuantitySpace
 from qual_learner.core.rule_model import Condition, Evidence, Landmark
 from qual_learner.rules.signals import Experience
 
-Kind = Literal["threshold", "lower_stop", "upper_stop", "contact"]
+Kind = Literal["given", "threshold", "lower_stop", "upper_stop", "contact"]
 
 _EVIDENCE_BINS = 40
 _MOST_EVIDENCE = 50_000
@@ -42,15 +42,6 @@ class Spaces:
     def of_kind(self, variable: str, *kinds: str) -> list[Landmark]:
         return [landmark for landmark in self[variable].landmarks if landmark.kind in kinds]
 
-    def keeping(self, variables: set[str]) -> "Spaces":
-        """Forget the landmarks of all other variables."""
-        return Spaces(
-            {
-                name: space if name in variables else replace(space, landmarks=())
-                for name, space in self.by_variable.items()
-            }
-        )
-
     def adding(
         self,
         variable: str,
@@ -69,7 +60,14 @@ class Spaces:
                 gap += min(high - low, known.high - known.low) / 2
             if gap <= resolution:
                 return self, known
-        new = Landmark(f"{variable}#{len(space.landmarks)}", variable, low, high, kind, 0, evidence)
+        return self.inserting(variable, low, high, kind, evidence)
+
+    def inserting(
+        self, variable: str, low: float, high: float, kind: Kind, evidence: Evidence | None
+    ) -> tuple["Spaces", Landmark]:
+        """Add a landmark, however near it is to another."""
+        name = f"{variable}#{len(self[variable].landmarks)}"
+        new = Landmark(name, variable, low, high, kind, 0, evidence)
         return self._with(new), new
 
     def widening(self, landmark: Landmark, value: float) -> "Spaces":
@@ -84,9 +82,11 @@ class Spaces:
         return Spaces({**self.by_variable, landmark.variable: replace(space, landmarks=landmarks)})
 
 
-def gather_evidence(values: Floats, outcomes: Bools, effect: Condition) -> Evidence:
+def gather_evidence(values: Floats, outcomes: Bools, effect: Condition) -> Evidence | None:
     """Bin the trials along a landmark's variable, so that a plot can show what changes there."""
     known = np.flatnonzero(~np.isnan(values))
+    if not len(known):
+        return None
     known = known[spread_evenly(len(known), _MOST_EVIDENCE)]
     values, outcomes = values[known], outcomes[known]
     low, high = values.min(), values.max()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
+from qual_learner.core.rule_model import Landmark
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Spaces
 from qual_learner.rules.trials import Claim, Events, Trials, odds_ratio
@@ -66,6 +67,10 @@ class Miner(ABC):
     @property
     def strata(self) -> Strata:
         return self.stratify(self.drafts)
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        return self.spaces.landmarks
 
     def grow(self) -> None:
         """Propose, refine and prune until no new stratum or landmark appears."""

@@ -8,7 +8,7 @@ from scipy.special import bdtrc
 
 from qual_learner.core.arrays import Bools, Ints, spread_evenly
 from qual_learner.core.rule_model import Condition
-from qual_learner.rules.correlation import significant_sign
+from qual_learner.rules.correlation import rise_together
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.rows import stretches
 from qual_learner.rules.settings import LEAST_RELIABILITY
@@ -28,19 +28,14 @@ def is_sound(draft: Draft) -> bool:
 
 def _cause_matters(draft: Draft) -> bool:
     """Say whether the effect needs the cause, and not just the context."""
-    claim, experience = draft.claim, draft.events.experience
-    if not claim.effect.direction or claim.cause.variable == claim.effect.variable:
+    claim = draft.claim
+    if not claim.effect.direction or not draft.context:
         return True
     follows, known = draft.events.effect(claim)
     without = known.copy()
     without[draft.trials.rows] = False
     rows = np.flatnonzero(without)
     rows = rows[spread_evenly(len(rows), _MOST_ROWS)]
-    if claim.cause.direction is None:  # a cause may hold in a row that is no fair trial
-        commands = experience.signals[claim.cause.variable].values[(rows - claim.lag).clip(min=0)]
-        rows = rows[~draft.spaces[claim.cause.variable].holds(claim.cause, commands)]
-    elif not draft.context:
-        return True
     anyway = follows[rows[draft.favourable[draft.cells_of(rows)]]]
     unaided = np.count_nonzero(anyway) / (len(anyway) + 1)
     return bool(unaided < max(0.8 * draft.reliability, 0.9 - 2 * (1 - draft.reliability)))
@@ -48,7 +43,7 @@ def _cause_matters(draft: Draft) -> bool:
 
 def _is_no_coincidence(draft: Draft) -> bool:
     """Judge by whole bouts, since the steps within one are not independent."""
-    if draft.claim.kind == "causal":  # the response was tested for, but not the context
+    if draft.claim.kind == "causal":  # a law vouches for the cause, but not for the context
         others = set(draft.context) - {draft.claim.effect.variable}
         return not others or draft.score[0] >= max(_LEAST_IN_CONTEXT, len(draft.trials) / 30)
     if not draft.context and draft.reliability < _LEAST_UNCONDITIONAL:
@@ -68,8 +63,7 @@ def _beats_luck(follows: Bools, known: Bools, expected: Ints) -> bool:
     # Two slow things that flicker make many bouts of what is one coincidence.
     rows = np.flatnonzero(known)
     rows = rows[spread_evenly(len(rows), _MOST_ROWS // 2, _BLOCK)]
-    drift = [rows.astype(float)]
-    return significant_sign(predicted[rows].astype(float), happened[rows].astype(float), drift) > 0
+    return rise_together(predicted[rows].astype(float), happened[rows].astype(float), rows)
 
 
 def _coincide(bouts: Bools, others: Bools, known: Bools) -> bool:

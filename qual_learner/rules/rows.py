@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qual_learner.core.arrays import Bools, Floats, Ints
+from qual_learner.core.arrays import Bools, Ints
 
 
 def delayed(values: NDArray[Any], lag: int, runs: Ints, fill: object = np.nan) -> NDArray[Any]:
@@ -42,15 +42,6 @@ def stretches(mask: Bools) -> tuple[Ints, Ints]:
     """Give the first row of each unbroken stretch in which `mask` holds, and the row after it."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
-
-
-def moving_mean(values: Floats, width: int) -> Floats:
-    """Average each row with the `width` - 1 after it; NaN if any of them is."""
-    missing = np.isnan(values)
-    totals = np.cumsum(np.r_[0.0, np.where(missing, 0.0, values)])
-    gaps = np.cumsum(np.r_[0, missing])
-    means = (totals[width:] - totals[:-width]) / width
-    return np.where(gaps[width:] == gaps[:-width], means, np.nan)
 
 
 def count_visits(rows: Ints, away: Bools) -> int:

@@ -75,6 +75,14 @@ class Signal:
     def is_flag(self) -> bool:
         return self.variable.role == "sensor" and self.variable.is_boolean
 
+    @cached_property
+    def is_switch(self) -> bool:
+        """Whether it has only two values, which its quantity space tells apart already."""
+        low, high = self.limits
+        between = (low < self.values) & (self.values < high)
+        is_motor = self.variable.role == "motor"
+        return self.is_flag or (is_motor and low <= 0 <= high and not between.any())
+
     @property
     def continuous(self) -> bool:
         return self.span > self.tiny and not self.variable.is_boolean

@@ -25,20 +25,19 @@ _BLOCK = 200
 
 @dataclass(frozen=True)
 class Claim:
-    """Cause ⇒ effect, `lag` steps later, before any context.
+    """Cause ⇒ effect, before any context.
 
     Attributes:
         reversed: It replaced its less reliable opposite, which still decides the strata.
-        fraction: Of a step, by which the lag was measured to be longer.
-        gain: The effect's speed, in a step, for each unit of command.
+        delay: In seconds, if a law gives it. Otherwise it is measured from the trials.
+        gain: As in `Rule`.
     """
 
     kind: Literal["causal", "functional"]
     cause: Condition
     effect: Condition
-    lag: int = 0
     reversed: bool = field(default=False, compare=False)
-    fraction: float = field(default=0.0, compare=False)
+    delay: float | None = field(default=None, compare=False)
     gain: float = field(default=0.0, compare=False)
 
 
@@ -86,7 +85,7 @@ class Events:
     def __init__(self, experience: Experience, settings: RuleSettings) -> None:
         self.experience = experience
         self.settings = settings
-        self.speeds: dict[str, Signal] = {}  # the sensors that turned out to give a speed
+        self.speeds: dict[str, Signal] = {}  # the sensors whose laws say that they give a speed
         self.verdicts: dict[object, bool] = {}  # whether a claim beat luck, by its trials
         self._codes: dict[object, NDArray[np.int16]] = {}
         self._causes: dict[object, tuple[Ints, Ints]] = {}
@@ -137,16 +136,15 @@ class Events:
 
     def delay(self, claim: Claim, trials: Trials) -> float:
         """The usual time from the cause to the reading that shows the effect."""
-        steps = claim.lag + (claim.kind == "causal" and claim.cause.direction is None)
-        if claim.effect.level:
-            steps = claim.lag
-        elif self._is_event(claim) and claim.kind == "causal":
-            rows = trials.rows[trials.outcomes]
-            shown = np.flatnonzero(self.signal(claim.effect).direction == claim.effect.direction)
-            waits = shown[np.searchsorted(shown, rows).clip(max=len(shown) - 1)] - rows
-            commanded = self.signal(claim.cause).variable.role == "motor"
-            steps = int(np.median(waits)) + commanded if len(rows) else 0
-        return (steps + claim.fraction) * self.experience.step_time
+        if claim.delay is not None:
+            return claim.delay
+        rows = trials.rows[trials.outcomes]
+        if claim.kind == "functional" or not len(rows):
+            return 0.0
+        shown = np.flatnonzero(self.signal(claim.effect).direction == claim.effect.direction)
+        waits = shown[np.searchsorted(shown, rows).clip(max=len(shown) - 1)] - rows
+        commanded = self.signal(claim.cause).variable.role == "motor"
+        return (int(np.median(waits)) + commanded) * self.experience.step_time
 
     def _happens(self, effect: Condition) -> tuple[Bools, Bools]:
         """Say for each step whether the effect shows in it, and whether that is known."""
@@ -155,16 +153,14 @@ class Events:
 
     def _is_event(self, claim: Claim) -> bool:
         """Say whether the cause counts only as it becomes true."""
-        sensed = self.signal(claim.cause).variable.role == "sensor"
-        return sensed and claim.cause.direction is None
+        return claim.cause.direction is None
 
     def _cause_rows(self, claim: Claim, spaces: Spaces) -> tuple[Ints, Ints]:
         cause, runs, event = claim.cause, self.experience.runs, self._is_event(claim)
-        window = 0 if event else self.signal(claim.effect).window
         space = spaces[cause.variable]
         named = (cause.at, cause.above, cause.below)
         extents = tuple(space.extent(mark) for mark in space.landmarks if mark.id in named)
-        key = cause, extents, claim.lag, window
+        key = cause, extents
         if key in self._causes:
             return self._causes[key]
 
@@ -177,14 +173,10 @@ class Events:
         occasions = number_occasions(known & ~holds, runs)
         if event:
             holds = onsets(holds, known, runs)
-        elif cause.direction is None:
-            # The effect is judged over a window, and takes a moment to turn round.
-            held = sustained(holds, window // 2 + 1 + claim.lag // 4, window // 2, runs)
-            holds = held if np.count_nonzero(held) >= np.count_nonzero(holds) / 8 else holds
         elif cause.direction and signal.noise:  # barely moving says little about the effect
             holds &= np.abs(signal.rate) > 2 * signal.floor
-        rows = np.flatnonzero(delayed(holds, claim.lag, runs, False))
-        self._causes[key] = rows, occasions[rows - claim.lag]
+        rows = np.flatnonzero(holds)
+        self._causes[key] = rows, occasions[rows]
         return self._causes[key]
 
 

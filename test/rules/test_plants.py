@@ -139,10 +139,11 @@ def test_a_references_range_is_no_end_stop(log):
     assert learned(model, "x") == []
 
 
-def test_commands_that_only_move_together_are_not_told_apart(log, rng):
+def test_commands_that_only_move_together_act_as_one(log, rng):
     command = held(rng)
     model = learn_rules(log({"a": command, "b": -2 * command}, {"x": travelled(command)}))
-    assert model.rules == ()
+    (term,) = model.law_of("x").terms
+    assert {term.source, *term.together} == {"a", "b"}
     assert ("inseparable", ("a", "b")) in [(doubt.kind, doubt.variables) for doubt in model.doubts]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qual_learner.rules.rows import moving_mean, sustained
+from qual_learner.rules.rows import sustained
 from qual_learner.rules.signals import read_experience
 
 
@@ -21,11 +21,6 @@ def test_sustained_agrees_with_a_loop(rows, before, after):
         for k in range(len(rows))
     ]
     assert sustained(mask, before, after, runs).tolist() == expected
-
-
-def test_a_moving_mean_is_unknown_only_near_a_gap():
-    means = moving_mean(np.array([1, 3, np.nan, 5, 7, 11]), 2)
-    np.testing.assert_array_equal(means, [2, np.nan, np.nan, 6, 9])
 
 
 def test_the_papers_filter_drops_motion_of_under_three_steps(log):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from qual_learner.core.arrays import Bools
-from qual_learner.core.rule_model import Condition, Doubt, RuleModel
+from qual_learner.core.rule_model import Condition, Doubt, Landmark, RuleModel
 from qual_learner.core.trace import Trace
 from qual_learner.rules.assembly import assemble_model
 from qual_learner.rules.drafts import Draft
@@ -101,6 +101,18 @@ class _PaperMiner(Miner):
             or strata.get(draft.pair[0], len(strata)) <= strata.get(draft.pair[1], len(strata))
         ]
         return _without_shortcuts(upward)
+
+    @property
+    def landmarks(self) -> list[Landmark]:
+        """Leave out a threshold if the rule that brought it has since been pruned."""
+        causes = [draft.claim.cause for draft in self.drafts]
+        named = {name for cause in causes for name in (cause.at, cause.above, cause.below)}
+        in_context = {name for draft in self.drafts for name in draft.context}
+        return [
+            mark
+            for mark in self.spaces.landmarks
+            if mark.kind != "threshold" or mark.id in named or mark.variable in in_context
+        ]
 
     def placing(self, draft: Draft, strata: Strata) -> tuple[str, int] | None:
         cause, effect = draft.pair[:: -1 if draft.claim.reversed else 1]

@@ -1,0 +1,187 @@
+"""What each motor should do to each sensor in each row, according to the laws of motion."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.signal import lfilter
+
+from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.law import Law, Term
+from qual_learner.laws.equation import Equation, shape, through_term
+from qual_learner.laws.windows import Windows, held
+from qual_learner.rules.rows import delayed
+from qual_learner.rules.signals import Experience, Signal
+
+_SIGMAS = 3.0  # of noise: a speed that is nearer than this to its resting value is at rest
+_RESOLUTION = 1e-3  # of its span: likewise for a sensor with no noise
+_CLEAR_OF_ZERO = 0.1  # of a factor's greatest size
+_LEAST_SHARE = 0.02  # of the rows, for a factor to have been seen with one sign
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """One term of a law, as a sensor shows it: the law's own, or a copy or a derivative of that.
+
+    Attributes:
+        scale: The sensor's units for each of the law's.
+        order: How many times the drive is integrated to give the reading. It is 1 for a position,
+            0 for a speed or a servo, and -1 for a servo's speed.
+        rest: The reading under no drive, unless the order is 1.
+    """
+
+    experience: Experience
+    law: Law
+    term: Term
+    sensor: Signal
+    scale: float
+    order: int
+    rest: float
+
+    @property
+    def motor(self) -> Signal:
+        return self.experience.signals[self.term.source]
+
+    @property
+    def lag(self) -> float:
+        """The dead time, in rows."""
+        return round(self.term.value("delay") / self.experience.step_time, 6)
+
+    @cached_property
+    def command(self) -> Floats:
+        """The command that each row's reading is the first to show; NaN where the law lapses."""
+        runs, valid = self.experience.runs, self.law.valid
+        command = delayed(self.motor.values, round(self.lag), runs)
+        if valid is None:
+            return command
+        rows = np.linspace(0, self.experience.steps - 1, len(runs))  # it may be an excerpt
+        return np.where((valid.first <= rows) & (rows <= valid.last), command, np.nan)
+
+    @cached_property
+    def speed(self) -> Signal:
+        """The sensor read as a speed: its distance from rest stands for its rate."""
+        sensor = self.sensor
+        floor = max(_SIGMAS * sensor.noise, _RESOLUTION * sensor.span)
+        return replace(sensor, rate=sensor.values - self.rest, floor=floor, window=1, level=True)
+
+    def drive(self, origin: float | None = None, hindered: bool = True) -> Floats:
+        """The term's steady drive in each row, in the sensor's units.
+
+        Args:
+            origin: The command whose drive is taken for zero, if not the term's own.
+            hindered: If not, no interlock is shut and no command is ignored.
+        """
+        equation, source = Equation.of(self.law), self.term.source
+        scale = self.scale
+        if self.is_gated and not hindered:
+            equation, scale = equation.with_factor(source, ""), scale * self._open_factor
+        curve = partial(shape, equation.parameters[source]) if hindered else self.curve
+        base = 0.0 if origin is None else self.curve(np.array(origin))
+        drive = through_term(equation, source, self._whole_trace, lambda u: curve(u) - base)
+        return np.asarray(scale * np.nan_to_num(drive[:, 0]))
+
+    def late_commands(self) -> Floats:
+        """The commands as the drive has them: a dead time late, and with no gaps."""
+        equation = Equation.of(self.law).with_factor(self.term.source, "")
+        late = through_term(equation, self.term.source, self._whole_trace, np.asarray)[:, 0]
+        return np.nan_to_num(late, nan=self.motor.limits[0])
+
+    def curve(self, commands: Floats) -> Floats:
+        """The term's shape, as if no command were ignored."""
+        estimates = (e for e in self.term.estimates if not e.name.startswith("ignored"))
+        return shape({estimate.name: estimate.value for estimate in estimates}, commands)
+
+    def lagged(self, drive: Floats) -> Floats:
+        """Pass a drive through one first-order lag, as long as the law's two together."""
+        time_constant = self.law.value("time_constant") + self.law.value("inertia")
+        keep = math.exp(-self.experience.step_time / time_constant) if time_constant > 0 else 0.0
+        return np.asarray(lfilter([1 - keep], [1, -keep], drive - drive[0]) + drive[0])
+
+    def slope(self, first: float, last: float) -> float:
+        """The mean gain between two commands, with a factor that is large and positive."""
+        ends = self.curve(np.array([first, last]))
+        size = np.quantile(np.abs(self._factor), 0.9) or np.abs(self._factor).max()
+        gain = (ends[1] - ends[0]) / (last - first) if last != first else self.term.value("gain")
+        return float(gain * self.scale * size)
+
+    @cached_property
+    def factor_signs(self) -> tuple[int, ...]:
+        """The signs that the term's factor had; only 1 if it has none, or is an interlock."""
+        clear = _CLEAR_OF_ZERO * np.abs(self._factor).max()
+        shares = {sign: float(np.mean(sign * self._factor > clear)) for sign in (-1, 1)}
+        least = _LEAST_SHARE * max(shares.values())
+        return tuple(sign for sign, share in shares.items() if share > least) or (1,)
+
+    @cached_property
+    def is_gated(self) -> bool:
+        """Whether the term's factor only switches it on and off."""
+        if not self.term.get("factor_zero"):
+            return bool(self.term.factor)
+        return self.experience.signals[self.term.factor].is_switch and len(self.factor_signs) == 1
+
+    @property
+    def is_speed(self) -> bool:
+        """Whether the law's sensor is a level that rests in a dead band or at a neutral."""
+        rests = any(map(self.term.get, ("band_low", "band_high", "neutral")))
+        return self.law.form == "level" and rests
+
+    @property
+    def has_load(self) -> bool:
+        """Whether gravity moves the sensor too, so that no one command holds it still."""
+        return self.law.get("wavenumber") is not None
+
+    @property
+    def coasts(self) -> bool:
+        """Whether the time that it takes to turn round depends on more than a time constant."""
+        return self.law.form == "acceleration" or self.law.get("slew_limit") is not None
+
+    def where_known(self, values: Floats) -> Bools:
+        return ~np.isnan(self.command + values)
+
+    @cached_property
+    def _factor(self) -> Floats:
+        if not (zero := self.term.get("factor_zero")):
+            return np.ones(1)
+        return np.nan_to_num(self.experience.signals[self.term.factor].values - zero.value)
+
+    @property
+    def _open_factor(self) -> float:
+        return float(self._factor[np.abs(self._factor).argmax()])
+
+    @cached_property
+    def _whole_trace(self) -> Windows:
+        signals, rows = self.experience.signals, len(self.experience.runs)
+        names = filter(None, (self.term.source, self.term.factor))
+        columns = {name: held(signals[name].values) for name in names}
+        motors = tuple(signal.name for signal in self.experience.with_role("motor"))
+        bounds = np.array([0]), np.array([rows])
+        return Windows.tiling(columns, motors, self.experience.step_time, bounds, rows)
+
+
+def find_influences(laws: Sequence[Law], experience: Experience) -> list[Influence]:
+    """List each motor's influence on each sensor. A derived law must come after its source's."""
+    influences: list[Influence] = []
+    for law in laws:
+        influences += list(_influences_on(law, influences, experience))
+    return influences
+
+
+def _influences_on(
+    law: Law, earlier: list[Influence], experience: Experience
+) -> Iterator[Influence]:
+    sensor, offset = experience.signals[law.sensor], law.value("offset")
+    for term in law.terms:
+        if not law.is_derived:
+            is_level = law.form == "level"
+            yield Influence(experience, law, term, sensor, 1.0, 1 - is_level, offset * is_level)
+        gain, is_copy = term.value("gain"), law.form == "copy"
+        for source in (other for other in earlier if other.sensor.name == term.source):
+            yield replace(
+                source,
+                sensor=sensor,
+                scale=gain * source.scale,
+                order=source.order - (not is_copy),
+                rest=offset + gain * source.rest * is_copy,
+            )
