@@ -49,6 +49,7 @@ EFFECTS = [
     # At 0.22 and 0.28 it settles at 0.4 and 1.4 m/s.
     ("dart_throttle", "throttle", "vel encoder", (0.22, 0.28), (10, 25), None),
     ("dart_steering", "steering", "W (IMU)", (-0.8, 0.8), UP, (0.1, 0.3)),
+    # A straight line through the ramps, while moving, has a slope of 1.5.
     *(
         ("frc_swerve", "volts_l", sensor, (0.5, 1.8), (1.35, 1.65), None)
         for sensor in RECORDINGS["frc_swerve"].sensors
@@ -130,6 +131,7 @@ def test_a_measured_effect_is_found(learned, name, motor, sensor, between, gain,
     assert gain[0] <= found.gain(motor, sensor, between) <= gain[1], found
     if lag:
         settling = found.reader.root(sensor).value("time_constant")
+        settling += found.reader.term(motor, found.reader.root(sensor).sensor).value("source_lag")
         assert lag[0] <= found.reader.delay(motor, sensor).value + settling <= lag[1], found
 
 
@@ -156,7 +158,8 @@ def test_a_joint_follows_its_own_target_and_no_other(learned, name, motor, senso
 def test_no_false_stop_or_dead_band(learned, name):
     found, recording = learned(name), RECORDINGS[name]
     reader = Reader([found.law(sensor) for sensor in recording.sensors], found.frame)
-    claims = [(c.variable, c.estimate.value) for c in reader.claims() if c.kind in ("edge", *STOPS)]
+    claims = [(c.variable, c.estimate.value) for c in reader.claims() if c.kind == "edge"]
+    claims += [(c.variable, c.estimate.value) for c in found.reader.claims() if c.kind in STOPS]
     claims += [(mark.variable, mark.value) for mark in found.rules.landmarks if mark.kind in STOPS]
     for variable, value in claims:
         low, high = ALLOWED[name].get(variable, (1, 0))
@@ -210,7 +213,13 @@ def test_swerve_sides_act_as_one_with_a_threshold(learned):
 
 
 def test_boat_thrusters_set_the_rate_of_its_heading(learned):
-    assert learned("kingfisher_boat").reader.order("heading") >= 1
+    found = learned("kingfisher_boat")
+    assert found.reader.order("heading") >= 1, found
+    for motor in ("port", "stbd"):  # the best plain shift is 1.6 s, under closed-loop control
+        lag = found.reader.delay(motor, "heading").value + found.law("heading").value(
+            "time_constant"
+        )
+        assert 0.8 <= lag <= 3.2, found
 
 
 def test_a_thrust_curve_without_time_gets_no_wide_band_and_no_stop(shared_data):
@@ -222,6 +231,14 @@ def test_a_thrust_curve_without_time_gets_no_wide_band_and_no_stop(shared_data):
     assert all(abs(edge) <= 0.3 for edge in edges)
     assert not [mark for mark in rules.landmarks if mark.kind in STOPS]
     assert all(rule.cause.side * (rule.effect.direction or 0) >= 0 for rule in rules.rules)
+
+
+@pytest.mark.parametrize("joint", range(6))
+def test_kuka_joints_settle_on_their_targets(learned, joint):
+    found = learned("kuka")
+    motor, sensor = (KUKA.format(side, joint) for side in ("desired", "actual"))
+    for target in found.frame[motor].quantile([0, 1]):
+        assert found.reader.response(sensor, {motor: target}) == pytest.approx(target, abs=0.0006)
 
 
 def test_kuka_time_from_start_moves_nothing(learned):
@@ -256,14 +273,25 @@ def test_sts3215_first_moves_after_two_rows(learned, servo):
     assert delay and delay.value == pytest.approx(0.2, abs=0.105)
 
 
-def test_one_step_is_said_to_be_seen_once(learned):
-    assert "seen_once" in learned("tclab_one_step").doubts()
+def test_sts3215_servo_5_rests_near_its_target_however_the_others_pull(learned):
+    found = learned("sts3215")
+    rest = found.reader.response("pos (5)", {"target pos (5)": 2047})
+    assert 2039 <= rest <= 2056, found
+    assert found.law("pos (5)").value("slack") <= 2056 - 2039, found
+
+
+def test_one_step_gives_its_response_and_is_said_to_be_seen_once(learned):
+    found = learned("tclab_one_step")
+    for sensor, end in ("T1", 55), ("T2", 31):
+        assert found.reader.response(sensor, {"Q1": 50}) == pytest.approx(end, abs=2.5), found
+    assert "seen_once" in found.doubts()
 
 
 def test_each_heater_warms_its_own_thermometer_most(learned):
     found = learned("tclab_two_heaters")
     for heater, (own, other) in zip(HEATERS, (THERMOMETERS, THERMOMETERS[::-1]), strict=True):
         assert found.gain(heater, own, (10, 80)) > found.gain(heater, other, (10, 80)) >= 0, found
+    assert found.reader.response(THERMOMETERS[0], {HEATERS[0]: 5}) < 38, found  # so it falls
     assert not [
         rule for rule in found.rules.rules if rule.cause.variable in HEATERS and rule.cause.above
     ]
