@@ -79,6 +79,8 @@ class Reader:
             return np.asarray(self._frame[variable].median())
         limits = law.value("drive_min", -np.inf), law.value("drive_max", np.inf)
         drive, offset = np.clip(self._drive(law, point), *limits), law.value("offset")
+        if law.form == "level" and (law.get("drag") or law.get("wavenumber")):
+            drive = self._balance(law, drive)
         return np.asarray(offset + np.abs(drive - offset) if law.unsigned else drive)
 
     def gain(self, motor: str, sensor: str, start: Point, end: Point) -> float:
@@ -114,6 +116,20 @@ class Reader:
                     part = part * (factor - zero.value)
             drive = drive + part
         return drive
+
+    def _balance(self, law: Law, drive: Floats) -> Floats:
+        """The level at which the drive makes up for the load."""
+        low, high = self._frame[law.sensor].min(), self._frame[law.sensor].max()
+        levels = np.linspace(2 * low - high, 2 * high - low, _SWEEP)
+        excess = levels - law.value("load_centre")
+        angle = law.value("wavenumber") * excess
+        load = law.value("drag") * excess * np.abs(excess)
+        load += law.value("gravity_sine") * np.sin(angle)
+        load += law.value("gravity_cosine") * np.cos(angle)
+        is_stable = np.gradient(levels + load) > 0
+        return np.interp(
+            drive, np.maximum.accumulate((levels + load)[is_stable]), levels[is_stable]
+        )
 
     def _saturation(self, law: Law, limit: Estimate) -> Claim:
         """A limit on the drive, as the command that reaches it; NaN if none in the log does."""

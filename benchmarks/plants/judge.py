@@ -69,8 +69,9 @@ class _Judge:
         self.log, self.truth, self.model = log, log.truth, model
         self.near, self.qualitative = near, qualitative
         self.row = _A_ROW * log.step_time
+        # A doubt stands in for what was not found, but excuses no false claim.
         self.excused = self.truth.undecidable and any(d.kind in _EXCUSES for d in model.doubts)
-        self.reader = Reader(() if self.excused else model.laws, log.frame)
+        self.reader = Reader(model.laws, log.frame)
         self.claims = list(self.reader.claims())
         self.slopes = [slope for slope in self.truth.slopes if slope.required]
         self.pairs = list(dict.fromkeys((slope.motor, slope.sensor) for slope in self.slopes))
@@ -125,6 +126,7 @@ class _Judge:
             else:
                 name = self.truth.alias(motor)
                 edges = [m.value for m in self.truth.marks if m.variable == name and _is_edge(m)]
+                edges += [self.log.frame[name].min()] * (len(edges) == 1)  # it goes one way
                 width = max(edges, default=0) - min(edges, default=0)
                 least = width - self.near * self.log.span(motor)
             if self.truth.signs(motor, sensor) and exclusion.bound < least:

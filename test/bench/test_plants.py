@@ -5,9 +5,22 @@ import pytest
 
 from benchmarks.plants.__main__ import main
 from benchmarks.plants.held_out import Trial, split
-from benchmarks.plants.judge import judge_laws
+from benchmarks.plants.judge import judge, judge_laws
+from benchmarks.plants.kinds import KINDS
 from benchmarks.plants.logs import make_log
-from qual_learner.core.law import Estimate, Law, Term
+from benchmarks.plants.physics import TICKS
+from qual_learner.core.law import Estimate, Exclusion, Law, Term
+from qual_learner.core.model import Model
+from qual_learner.core.rule_model import Condition, Doubt, Landmark, Rule, RuleModel
+
+# A load or a stop ends their motion, or no motor moves them.
+NEVER_STEADY = {
+    "mass_with_friction",
+    "pendulum",
+    "valley",
+    "disconnected",
+    "command_follows_sensor",
+}
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +61,60 @@ def test_each_kind_of_false_claim_is_caught(log):
         assert [claim.split(":")[0] for claim in judge_laws(log, [law]).false] == [kind]
     unconnected = replace(log, truth=replace(log.truth, slopes=()))
     assert judge_laws(unconnected, [law_of(log)]).false == ("effect: u moves speed",)
+
+
+def test_false_rules_landmarks_and_exclusions_are_caught_and_no_doubt_excuses_them(log):
+    def rule(direction, delay=log.truth.delay):
+        cause, effect = Condition("u", above="L1"), Condition("speed", direction, level=True)
+        return Rule("causal", cause, effect, (), 1.0, 50, delay)
+
+    def false(log, **parts):
+        rules = RuleModel(**{"laws": (law_of(log),)} | parts)
+        verdict = judge(log, Model(log.trace.schema, rules=rules))
+        return [claim.split(":")[0] for claim in verdict.false]
+
+    way, top = int(np.sign(log.truth.slopes[0].gain)), log.frame.u.max()
+    assert not false(log, rules=(rule(way),))
+    assert false(log, rules=(rule(-way), rule(way, 20 * log.step_time))) == ["rule", "rule"]
+    assert false(log, landmarks=(Landmark("L1", "u", top, top),)) == ["landmark"]
+    assert false(log, former_laws=(law_of(log),)) == ["change"]
+    assert false(log, laws=(law_of(log, {"slack": 0.1 * log.span("speed")}),)) == ["slack"]
+    for kind in ("effect", "dead_band"):
+        assert false(log, exclusions=(Exclusion(kind, ("u", "speed"), 0.0),)) == ["ruled out"]
+    unsettled = replace(log, truth=replace(log.truth, undecidable=True))
+    doubts, reversed_law = (Doubt("periodic", ("u", "speed")),), law_of(log, gain=np.negative)
+    assert false(unsettled, doubts=doubts, laws=(reversed_law,)) == ["sign"]
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - NEVER_STEADY))
+def test_held_commands_give_a_machines_true_gains(kind):
+    def steady(point, slope):
+        machine = KINDS[kind](np.random.default_rng(0))
+        step = machine.later[1] if machine.later else machine.step
+        commands = [float(point.get(name, 0)) for name in machine.motors]
+        place = list(machine.sensors).index(slope.sensor)
+        rows = [step(commands)[place] for _ in range(1000 * TICKS)][::TICKS]
+        return np.diff(rows, slope.order)[-1]
+
+    truth = KINDS[kind](np.random.default_rng(0)).truth
+    assert truth.slopes
+    for slope in truth.slopes:
+        short = 2 * (truth.figure(slope.sensor, "slack") or 0)
+        rise = steady(slope.end, slope) - steady(slope.start, slope) + short
+        run = slope.end[slope.motor] - slope.start[slope.motor]
+        assert rise / run == pytest.approx(slope.gain, rel=1e-3)
+
+
+def test_a_log_has_its_true_dead_time_lag_and_gain_in_its_own_units():
+    logs = (make_log("plain_motor", seed) for seed in range(30))
+    for log in (log for log in logs if not log.noisy):
+        speed, commands = log.frame.speed.to_numpy(), log.frame.u.to_numpy()
+        lag, fraction = divmod(round(log.truth.delay / log.step_time, 6), 1)
+        rate = log.step_time / max(log.truth.figure("speed", "time_constant"), 1e-12)
+        keep, last_part = np.exp(-rate), 1 - np.exp(-rate * (1 - fraction))
+        new, old = (np.roll(commands, rows) for rows in (int(lag), int(lag) + 1))
+        drive = log.truth.slopes[0].gain * (last_part * new + (1 - keep - last_part) * old)
+        assert np.ptp((speed - keep * np.roll(speed, 1) - drive)[10:]) < 1e-9 * log.span("speed")
 
 
 def test_the_bench_meets_its_targets_on_one_log(capsys):

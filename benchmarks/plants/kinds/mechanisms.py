@@ -1,11 +1,14 @@
 """Masses under a force, and servos."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from numpy.random import Generator
+from scipy.optimize import brentq
 
 from benchmarks.plants.kinds.draws import (
+    Shape,
     at_rest,
     banded,
     draw_delay,
@@ -14,8 +17,11 @@ from benchmarks.plants.kinds.draws import (
     log_uniform,
     straight,
 )
-from benchmarks.plants.physics import Body, Follower, Machine
-from benchmarks.plants.truth import Figure, Mark, Truth
+from benchmarks.plants.physics import Body, Follower, Machine, beyond
+from benchmarks.plants.truth import Figure, Mark, Slope, Truth
+
+_SWING = 1.4  # radians each way, of a joint that carries a link
+_CURVED = Mark("u", "bend", 0.0, required=False, spread=1.0)  # straight pieces may bend anywhere
 
 
 def _stops(low: float, high: float) -> Truth:
@@ -79,6 +85,18 @@ def mass_on_spring(rng: Generator) -> Machine:
     return Machine(lambda u: (body.push(force * u[0]).position,), sensors, truth, period / 2)
 
 
+def valley(rng: Generator) -> Machine:
+    """A cart on a level floor, with a hill at each end that grows steeper as it climbs."""
+    period, lag, stiffness = _oscillator(rng)
+    shape, foot = straight(draw_sign(rng)), period * rng.uniform(0.1, 0.25)
+    body = Body(lag, load=lambda position: stiffness * beyond(position, -foot, foot))
+    feet = at_rest("position", -foot), at_rest("position", foot)
+    truth = Truth(marks=(*shape.marks, *feet), delay=draw_delay(rng, lag))
+    truth += shape.truth("position", 1, lag)
+    sensors = {"position": shape.drive(foot + 1 / stiffness)}
+    return Machine(lambda u: (body.push(shape.drive(u[0])).position,), sensors, truth, period)
+
+
 def _servo(rng: Generator, joint: Follower, extra: Truth, gain: float = 1.0) -> Machine:
     lag = joint.time_constant
     delay = draw_delay(rng, lag)
@@ -118,3 +136,38 @@ def servo_with_stops(rng: Generator) -> Machine:
     machine = _servo(rng, joint, _stops(low, high) + limits)
     between = replace(machine.truth.slopes[0], start={"u": 0.8 * low}, end={"u": 0.8 * high})
     return replace(machine, truth=replace(machine.truth, slopes=(between,)))
+
+
+def servo_with_sag(rng: Generator) -> Machine:
+    """A shoulder, which falls short of its target most when the arm is level."""
+    lag, weight, level = log_uniform(rng, 2, 15), rng.uniform(0.04, 0.15), rng.uniform(-0.5, 0.5)
+    joint, delay = Follower(lag), draw_delay(rng, lag)
+
+    def sag(position: float) -> float:
+        return weight * math.cos(_SWING * (position - level))
+
+    def step(u: Sequence[float]) -> Sequence[float]:
+        return (joint.follow(u[0] - sag(joint.value)),)
+
+    shape = Shape(lambda u: brentq(lambda x: x + sag(x) - u, -2, 2), ((-0.9, 0, ""), (0, 0.9, "")))
+    truth = Truth(marks=(_CURVED,), delay=delay) + shape.truth("position", 0, lag)
+    return Machine(step, {"position": 1.0}, truth, 2 * (lag + delay), same_units=True)
+
+
+def servo_with_tip(rng: Generator) -> Machine:
+    """A joint, and the sine and cosine of its angle."""
+    machine = _servo(rng, Follower(log_uniform(rng, 2, 15)), Truth(marks=(_CURVED,)))
+    parts = {"height": (math.sin, [(-0.5, 0.5)]), "reach": (math.cos, [(-0.9, -0.2), (0.2, 0.9)])}
+    slopes = tuple(
+        Slope("u", name, {"u": a}, {"u": b}, (f(_SWING * b) - f(_SWING * a)) / (b - a), stated="")
+        for name, (f, stretches) in parts.items()
+        for a, b in stretches
+    )
+
+    def step(u: Sequence[float]) -> Sequence[float]:
+        (position,) = machine.step(u)
+        return position, math.sin(_SWING * position), math.cos(_SWING * position)
+
+    turn = replace(_CURVED, variable="position"), at_rest("position"), at_rest("u")
+    sensors = {**machine.sensors, "height": 1.0, "reach": 0.5}
+    return replace(machine, step=step, sensors=sensors, truth=machine.truth + Truth(slopes, turn))

@@ -68,14 +68,21 @@ def lopsided(rng: Generator) -> Machine:
     return (tachometer if rng.random() < 0.7 else encoder)(rng, shape, draw_lag(rng))
 
 
-def saturation(rng: Generator) -> Machine:
+def _draw_saturation(rng: Generator) -> Shape:
     gain, limit = draw_sign(rng), rng.uniform(0.45, 0.75)
-    marks = [Mark("u", "neutral", 0.0, required=False)]
-    for end in (-limit, limit):
-        marks += [Mark("u", "limit", end), at_rest("speed", end)]
+    marks = Mark("u", "neutral", 0.0, False), Mark("u", "limit", -limit), Mark("u", "limit", limit)
     stretch = -0.9 * limit, 0.9 * limit, "gain"
-    shape = Shape(lambda u: gain * clip(u, -limit, limit), (stretch,), tuple(marks))
-    return tachometer(rng, shape, draw_lag(rng))
+    return Shape(lambda u: gain * clip(u, -limit, limit), (stretch,), marks)
+
+
+def saturation(rng: Generator) -> Machine:
+    shape = _draw_saturation(rng)
+    tops = (at_rest("speed", shape.drive(end)) for end in (-1, 1))
+    return tachometer(rng, replace(shape, marks=(*shape.marks, *tops)), draw_lag(rng))
+
+
+def position_with_top_speed(rng: Generator) -> Machine:
+    return encoder(rng, _draw_saturation(rng), log_uniform(rng, 2, 30))
 
 
 def curve(rng: Generator) -> Machine:
