@@ -77,6 +77,7 @@ CAR = plain("throttle", "speed", 2, (0, 0.9), time_constant=0.15)
 CAR += turns("throttle", "steer", 1 / 0.3, 0, [(0.5, 1), (-0.25, -0.5)])
 
 # The motors, the dead time, and the rest of the truth. Any other claim is false.
+# Figures that the cases' README does not give were measured from the logs.
 CASES = {
     "dc_motor": (
         "volts",
@@ -100,7 +101,8 @@ CASES = {
     "creeping_joint": (
         "u_pan",
         0.02,
-        moves("u_pan", "q_pan", 3, (-0.55, -0.25), (0.25, 0.55), order=1, time_constant=0.1)
+        # While it moves, each speed is exactly 0.86177 of the last + 0.4147 × (u_pan − 0.2).
+        moves("u_pan", "q_pan", 3, (-0.55, -0.25), (0.25, 0.55), order=1, time_constant=0.134)
         + banded("u_pan", "v_pan", 3, -0.2, 0.2, (-0.55, 0.55))
         + stops("q_pan", -1.5, 2),
     ),
