@@ -16,6 +16,7 @@ _RECENT = 10  # rows of the past
 _MOST_ROWS = 4_000
 _TELLING = 15.0  # nats beyond chance
 _LEAST_HELP = 0.03  # in log error: a command that owes less to a sensor does not follow it
+_SHARED = 0.5  # the correlation of the ways in which a command and its reading shake
 _PERIODIC = -0.97  # the autocorrelation, half a period on, of a single frequency
 
 
@@ -68,9 +69,6 @@ def influences(log: Log, motor: Column, sensor: Column, lag: int = 0) -> tuple[b
     recent = np.arange(1, _RECENT + 1)
     forward = _help(log, reading, command, np.union1d(recent, max(lag - 3, 0) + recent))
     backward = _help(log, command, reading, recent)
-    if not forward and not backward and abs(correlation(command, reading)) > 0.9999:
-        # Each is the other in the same row. A command is held, or smooth; a noisy reading is not.
-        return False, bool(np.nanmedian(np.abs(np.diff(command, 2))) > 0.03 * np.nanstd(command))
     return forward > backward / 4, backward > _LEAST_HELP
 
 
@@ -94,6 +92,13 @@ def _help(log: Log, target: Floats, helper: Floats, lags: Ints) -> float:
     # A held command is unforeseen only at its steps, and so has only as many trials as those.
     trials = min(3 * misses[0].sum() ** 2 / (misses[0] ** 2).sum(), len(table))
     return gain if trials > 4 * table.shape[1] and gain * trials > _TELLING + len(lags) else 0.0
+
+
+def is_reading_of(motor: Column, sensor: Column) -> bool:
+    """Whether a command shakes with a sensor in the same row. One that is chosen is held, or smooth."""
+    shakes, readings = (np.diff(column.values, 2) for column in (motor, sensor))
+    is_rough = np.nanmedian(np.abs(shakes)) > 0.3 * np.nanmedian(np.abs(np.diff(motor.values))) > 0
+    return bool(is_rough and abs(correlation(np.sign(shakes), np.sign(readings))) > _SHARED)
 
 
 def period_of(motor: Column) -> int:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qual_learner.core.arrays import Floats
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.identification import Identifier, is_complete
 
@@ -26,9 +27,8 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
     gap = int(np.ptp(sample.ticks)) // _PLACES
     sides = _sides(identifier, tick - gap, tick + gap)
     commands = sample.log[whole.equation.sources[0]].filled[sample.ticks]
-    ranges = np.array(
-        [np.quantile(commands[side.within[sample.ticks]], [0.02, 0.98]) for side in sides]
-    )  # type: ignore[index]
+    parts = commands[sample.ticks < tick - gap], commands[sample.ticks >= tick + gap]
+    ranges = np.array([np.quantile(part, [0.02, 0.98]) for part in parts if len(part)])
     if ranges[:, 1].min() - ranges[:, 0].max() < _OVERLAP * np.ptp(ranges):
         return None
     before, after = (side.search() for side in sides)
@@ -52,7 +52,7 @@ def _sides(identifier: Identifier, end: int, start: int) -> tuple[Identifier, Id
     return replace(identifier, within=ticks < end), replace(identifier, within=ticks >= start)
 
 
-def _refitted_apart(whole: Fit, place: int) -> np.ndarray:
+def _refitted_apart(whole: Fit, place: int) -> Floats:
     """The errors that are left when the parameters may differ on the two sides of a place."""
     prior = whole.curvature - whole.weighted @ whole.jacobian.T
     left = []

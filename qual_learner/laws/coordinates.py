@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from qual_learner.core.arrays import Floats
+from qual_learner.core.arrays import Bools, Floats
 from qual_learner.laws.equation import BENDS, OWN, Equation, Key
 from qual_learner.laws.objective import Sample
 
@@ -89,7 +89,7 @@ class Coordinates:
             for row in self.values_at(moves).tolist()
         ]
 
-    def at_bound(self, move: Floats) -> Floats:
+    def at_bound(self, move: Floats) -> Bools:
         """Which parameters can't go any further in the direction of this move."""
         low, high = self._bounds
         return np.asarray(np.where(move < 0, self.values <= low, self.values >= high))
@@ -118,6 +118,6 @@ def _describe(
     if name == "factor_zero":
         return sample.log[equation.factors[owner]].width, *free
     if name == "neutral":
-        return source.width, *source.at(np.array([-0.5, 1.5]))
+        return source.width, float(source.at(-0.5)), float(source.at(1.5))
     place = sample.log[equation.factors[owner]] if name in GATES else source
     return place.width, *place.span

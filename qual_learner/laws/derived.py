@@ -86,13 +86,13 @@ def as_copy(sensor: Column, fits: Iterable[Fit]) -> Law | None:
             offset, gain = _line(source.values, sensor.values)
             miss = np.nanstd(sensor.values - gain.value * source.values)
             if miss < _IS_COPY * abs(gain.value) * best.sample.motion:
-                simulated = best.sample.simulate([best.equation])
+                simulated = best.sample.untracked.simulate([best.equation])
                 return _law("copy", sensor, best, offset, gain, simulated)
     return None
 
 
 def as_rate(sensor: Column, rate: Rate, position: Fit) -> Law:
-    simulated = position.sample.simulate([position.equation], corrected=True)
+    simulated = position.sample.untracked.simulate([position.equation], corrected=True)
     speeds = np.diff(simulated, axis=0, prepend=simulated[:1]) / position.sample.step
     return _law("derivative", sensor, position, rate.offset, rate.gain, speeds)
 

@@ -71,6 +71,11 @@ class Equation:
         parameters = {owner: values for owner, values in merged.items() if values or owner == OWN}
         return Equation(self.form, parameters, self.factors, self.unsigned)
 
+    def delayed(self, time: float) -> "Equation":
+        """Each term acts this much later, or sooner, but never before its command."""
+        delays = {key: max(self[key] + time, 0.0) for key in self if key[1] == "delay"}
+        return self.changed(delays)
+
     def with_factor(self, source: str, factor: str) -> "Equation":
         factors = {**self.factors, source: factor}
         return replace(self, factors={key: name for key, name in factors.items() if name})
@@ -134,16 +139,19 @@ def through_term(
     """Delay `curve(commands)` and apply the term's factor. A fractional delay blends two rows."""
     parameters = equation.parameters[source]
     lag, fraction = divmod(round(parameters.get("delay", 0.0) / windows.step, 6), 1)
-    own_lag = parameters.get("source_lag", 0.0)
-    drive = curve(windows.late(source, int(lag), own_lag))
-    if fraction:
-        drive = drive + fraction * (curve(windows.late(source, int(lag) + 1, own_lag)) - drive)
-    if not (factor := equation.factors.get(source)):
-        return drive
-    # A motor that is a factor acts as late as its source does; a sensor acts at once.
-    is_command = factor in windows.commands
-    if "factor_zero" in parameters:
-        return drive * (windows.late(factor, int(lag) * is_command) - parameters["factor_zero"])
-    gate = windows.late(factor, int(lag) if is_command else 1)
-    low, high = parameters.get("open_above", -np.inf), parameters.get("open_below", np.inf)
-    return np.asarray(drive * ((low < gate) & (gate < high)))
+    factor = equation.factors.get(source)
+
+    def after(rows: int) -> Floats:
+        drive = curve(windows.late(source, rows, parameters.get("source_lag", 0.0)))
+        if not factor:
+            return drive
+        # A motor that is a factor acts as late as its source does; a sensor acts at once.
+        is_command = factor in windows.commands
+        if "factor_zero" in parameters:
+            return drive * (windows.late(factor, rows * is_command) - parameters["factor_zero"])
+        gate = windows.late(factor, rows if is_command else 1)
+        low, high = parameters.get("open_above", -np.inf), parameters.get("open_below", np.inf)
+        return np.asarray(drive * ((low < gate) & (gate < high)))
+
+    drive = after(int(lag))
+    return drive + fraction * (after(int(lag) + 1) - drive) if fraction else drive

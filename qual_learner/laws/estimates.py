@@ -12,6 +12,8 @@ from qual_learner.laws.causality import count_trials
 from qual_learner.laws.coordinates import LAGS
 from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import FOLDS, Fit, edge_profile, jumps_of, variable_of
+from qual_learner.laws.motion import lead
+from qual_learner.laws.parts import with_another_lag
 
 _COVER = float(stdtrit(FOLDS - 1, 0.975))
 _LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
@@ -19,6 +21,7 @@ _PLAUSIBLE_NATS = 3.0  # an edge that is less likely than the best by more is ru
 _ASTRAY = 5.0, 0.2  # a row is unexplained past this many errors, and this share of the motion
 _LEAST_ASTRAY = 5  # rows
 _MOST_STRETCHES = 5
+_SIZES = ("delay", *LAGS, "friction", "slack")  # which are never negative
 
 
 def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
@@ -32,14 +35,18 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
     jackknife = (FOLDS - 1) * np.cov(moves, rowvar=False, bias=True).reshape(free.curvature.shape)
     variance = (free.error**2 + (sample.floor / 3) ** 2) * sample.memory(free.errors)
     local = variance * np.linalg.inv(free.curvature) + _LEAST_RANGE**2 / 4 * np.eye(len(moves.T))
-    equation = _with_neutral(best.equation, best)
-    ranges = {key: (equation[key], equation[key]) for key in equation}
-    for covariance in (jackknife, local):
-        for key, reach in _reaches(free, covariance, equation).items():
-            ranges[key] = (
-                min(ranges[key][0], equation[key] - reach[0]),
-                max(ranges[key][1], equation[key] + reach[1]),
-            )
+    equation = _stated(best.equation, best)
+    # A pinned delay, or one more lag, would have moved the other figures.
+    centres = [equation, *(_stated(rival, best, equation) for rival in _rivals(free))]
+    reaches = [_reaches(free, covariance, equation) for covariance in (jackknife, local)]
+    ranges = {}
+    for key in equation:
+        values, reach = [each[key] for each in centres], max(each[key] for each in reaches)
+        low = min(values[0] - reach, values[1] - reach, *values)
+        ranges[key] = (
+            max(low, 0.0) if key[1] in _SIZES else low,
+            max(values[0] + reach, values[1] + reach, *values),
+        )
     for key in jumps_of(equation):
         ranges[key] = _edge_range(free, key)
 
@@ -52,7 +59,7 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
     stated = Fit.at(
         best.equation, sample, [k for k in best.equation if k not in best.keys] + jumps_of(equation)
     )
-    errors = sample.errors(stated.coordinates.equations_at(stated.held_out_moves))
+    errors = sample.untracked.errors(stated.coordinates.equations_at(stated.held_out_moves))
     held_out = errors[free.folds.argmax(axis=0), np.arange(len(sample))]
     terms = (
         Term(estimates(name), name, equation.factors.get(name, ""), together.get(name, ()))
@@ -72,29 +79,50 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
     )
 
 
-def _reaches(free: Fit, covariance: Floats, stated: Equation) -> dict[Key, tuple[float, float]]:
-    """How far below and above its value each of the stated parameters may lie."""
+def _rivals(free: Fit) -> list[Equation]:
+    """The best fit with nothing pinned, and then those with another lag that fit as well."""
+    sample = free.sample
+    equations = [free.equation, *with_another_lag(free.equation, sample.step)]
+    errors = sample.errors(equations)
+    moves = free.move_for(errors)
+    losses = sample.loss(errors - moves @ free.jacobian)
+    changes = free.coordinates.values_at(moves) - free.coordinates.values
+    return [
+        equation.changed(
+            {key: equation[key] + by for key, by in zip(free.keys, change, strict=True)}
+        )
+        for equation, change, loss in zip(equations, changes, losses, strict=True)
+        if loss <= losses[0] + _margin(free)
+    ]
+
+
+def _margin(best: Fit) -> float:
+    return _PLAUSIBLE_NATS * best.sample.memory(best.errors) / len(best.sample)
+
+
+def _reaches(free: Fit, covariance: Floats, stated: Equation) -> dict[Key, float]:
+    """How far from its value each of the stated parameters may lie."""
     variances, axes = np.linalg.eigh(covariance)
-    moves = _COVER * (axes * np.sqrt(variances.clip(min=0))).T
-    keys = list(stated)
-    centre = np.array([stated[key] for key in keys])
     small = 0.05  # of each move, over which the stated parameters change linearly
-    shifted = [_with_neutral(e, free, stated) for e in free.coordinates.equations_at(small * moves)]
-    opposed = [
-        _with_neutral(e, free, stated) for e in free.coordinates.equations_at(-small * moves)
-    ]
-    changes = [
-        np.array([[e[key] for key in keys] for e in side]) - centre for side in (shifted, opposed)
-    ]
-    reach = np.linalg.norm(np.maximum(*np.abs(changes)), axis=0) / small
-    reaches = {}
-    for key, value, far in zip(keys, centre.tolist(), reach.tolist(), strict=True):
-        is_positive = key[1] in ("delay", *LAGS, "friction", "slack")
-        reaches[key] = min(far, value) if is_positive else far, far
-    return reaches
+    moves = small * _COVER * (axes * np.sqrt(variances.clip(min=0))).T
+    moved = (_stated(e, free, stated) for e in free.coordinates.equations_at(np.r_[moves, -moves]))
+    changes = np.abs([[each[key] - stated[key] for key in stated] for each in moved])
+    reach = np.linalg.norm(np.maximum(*np.split(changes, 2)), axis=0) / small
+    return dict(zip(stated, reach.tolist(), strict=True))
 
 
-def _with_neutral(equation: Equation, best: Fit, like: Equation | None = None) -> Equation:
+def _stated(equation: Equation, best: Fit, like: Equation | None = None) -> Equation:
+    """Give the dead times of continuous motion, which hold whatever the rate of the rows."""
+    step = best.sample.step
+    equation = equation.delayed(-lead(equation, step))
+    if like is None:  # a delay that was pinned has drifted a little with its lag
+        rows = {key: equation[key] / step for key in equation if key[1] == "delay"}
+        pinned = {key: round(late) * step for key, late in rows.items() if key not in best.keys}
+        equation = equation.changed(pinned)
+    return _with_neutral(equation, best, like)
+
+
+def _with_neutral(equation: Equation, best: Fit, like: Equation | None) -> Equation:
     """State a lone motor's effect on a rate by the command that drives nothing, if there is one."""
     source, own = equation.sources[0], equation.own
     term, motor = equation.parameters[source], best.sample.log[source]
@@ -121,10 +149,9 @@ def _edge_range(best: Fit, key: Key) -> tuple[float, float]:
     """The values that were seen on either side of all the places that fit nearly as well."""
     sample, value = best.sample, best.equation[key]
     column = sample.log[variable_of(best.equation, key)]
-    margin = _PLAUSIBLE_NATS * sample.memory(best.errors) / len(sample)
     profiles = [edge_profile(best, key, reach)[:2] for reach in (0.05, 0.006)]
     places, losses = (np.concatenate(parts) for parts in zip(*profiles, strict=True))
-    likely = np.r_[value, places[losses <= losses.min() + margin]]
+    likely = np.r_[value, places[losses <= losses.min() + _margin(best)]]
     low = column.levels[column.levels < likely.min()].max(initial=column.span[0])
     high = column.levels[column.levels > likely.max()].min(initial=column.span[1])
     return float(low - column.noise), float(high + column.noise)

@@ -98,10 +98,14 @@ class Fit:
     @cached_property
     def held_out_moves(self) -> Floats:
         """Shape (FOLDS, keys): the one-step refit without each fold."""
-        parts = [(self.weighted[:, fold], self.jacobian[:, fold], fold) for fold in self.folds]
-        curvatures = self.curvature - np.array([w @ j.T for w, j, _ in parts])
+        free = self.all_but(jumps_of(self.equation))
+        weighted, jacobian = self.weighted[free], self.jacobian[free]
+        parts = [(weighted[:, fold], jacobian[:, fold], fold) for fold in self.folds]
+        curvatures = self.curvature[np.ix_(free, free)] - np.array([w @ j.T for w, j, _ in parts])
         pulls = np.array([w @ self.errors[fold] for w, _, fold in parts])
-        return np.asarray(np.linalg.solve(curvatures, (pulls.mean(0) - pulls)[..., None])[..., 0])
+        moves = np.zeros((FOLDS, len(free)))
+        moves[:, free] = np.linalg.solve(curvatures, (pulls.mean(0) - pulls)[..., None])[..., 0]
+        return moves
 
     @cached_property
     def held_out_loss(self) -> float:

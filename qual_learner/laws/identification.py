@@ -1,7 +1,8 @@
 """Identifying one sensor's law: where the search starts, and whether any motor moves it at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from qual_learner.laws.derived import is_carried
 from qual_learner.laws.equation import OWN, Equation, shape
 from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.log import Column, Log
+from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import USUAL_HORIZON, Sample
 from qual_learner.laws.parts import Options
-from qual_learner.laws.plausibility import is_plausible, is_witnessed
+from qual_learner.laws.plausibility import is_plausible
 from qual_learner.laws.screening import Match, Screen, gravity_start
-from qual_learner.laws.search import advantage, best_of, improve
+from qual_learner.laws.search import advantage, best_of, improve, reshaped
 
 _LEAST_ROWS = 20
 _SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
@@ -23,6 +25,9 @@ _LONGEST_HORIZON = 160  # rows
 _HINT = 5.0  # nats of evidence from the screen, without which a weak match is not followed up
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
 _WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
+_AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
+_MOST_JOINT = 4  # motors that a search starts with
+_NOISY = 2.5  # of the noise: an error that is smaller owes most to it
 _CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
 
 
@@ -49,10 +54,10 @@ class Identifier:
 
     def search(self, others: Iterable[Fit] = (), previous: Law | None = None) -> Fit | None:
         """Search from the best match of each form. Give None unless the motors move the sensor."""
-        leads = self._leads()
-        strongest = max(leads, key=lambda match: match.evidence)
-        whole = self.sample(strongest.motor)
-        is_promising = strongest.share > _PROMISING
+        first = self.matches[0]
+        is_plain = first.share > _WELL_MATCHED
+        strongest = first if is_plain else max([first, *self._nonlinear], key=lambda m: m.evidence)
+        whole, is_promising = self.sample(strongest.motor), strongest.share > _PROMISING
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
@@ -60,17 +65,19 @@ class Identifier:
             return None
         if previous and (best := self._resumed(previous, sample)):
             return best
-        starts = [fit(match.equation(self.log, self.sensor), sample) for match in leads]
-        starts.sort(key=lambda start: start.loss)
+        leads = [strongest if strongest.evidence > first.evidence + _HINT else first]
+        leads += [next((m for m in self.matches if m.form != leads[0].form), first), first]
+        starts = [self._start(match, sample) for match in dict.fromkeys(leads)]
         null = _without_motors(sample)
-        if not is_promising and strongest is leads[0] and advantage(starts[0], null) < 0:
+        if not is_promising and all(advantage(start, null) < 0 for start in starts):
             return None
         best = improve(starts[0], self.options)
         for start in starts[1:]:
             if not is_complete(best) or start.loss < starts[0].loss + 0.1:
                 best = best_of([best, improve(start, self.options, best)])
-        if not is_complete(best) and (swing := gravity_start(self.log, self.sensor, leads[0])):
-            best = best_of([best, improve(fit(swing, sample), self.options, best)])
+        for start in self._further_starts(best, leads) if not is_complete(best) else ():
+            if is_complete(best := best_of([best, improve(start, self.options, best)])):
+                break
         return best if _needs_motors(best, null) else None
 
     def refined(self, best: Fit, anew: bool = False) -> Fit:
@@ -79,25 +86,44 @@ class Identifier:
         lag = equation.own.get("time_constant", 0.0) / step * (equation.form == "level")
         horizon = int(np.clip(3 * lag, USUAL_HORIZON, _LONGEST_HORIZON))
         sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
-        is_alike = (
-            len(sample) < 1.1 * len(best.sample) and sample.horizon < 1.5 * best.sample.horizon
-        )
-        if is_alike and not anew:
+        is_alike = len(sample) < 1.1 * len(best.sample) and horizon < 1.5 * best.sample.horizon
+        if best.error < _NOISY * self.sensor.noise and best.sample.memory(best.errors) > 1.5:
+            sample = replace(sample, tracked=True)
+        elif is_alike and not anew:
             return best
         again = fit(equation, sample)
         return improve(again, self.options) if is_plausible(again.equation, sample) else best
 
-    def _leads(self) -> list[Match]:
-        first, factors = self.matches[0], self.options.factors
-        leads = [first, *[match for match in self.matches if match.form != first.form][:1]]
-        if first.share < _WELL_MATCHED:
-            others = self.screen.nonlinear(self.sensor, factors)
-            leads += [match for match in others[:1] if match.evidence > first.evidence + _HINT]
-        return leads
+    @cached_property
+    def _nonlinear(self) -> list[Match]:
+        return self.screen.nonlinear(self.sensor, self.options.factors)
+
+    def _start(self, match: Match, sample: Sample) -> Fit:
+        equation = match.equation(self.log, self.sensor)
+        return reshaped(Fit.at(equation, sample)) if match.is_bent else fit(equation, sample)
+
+    def _further_starts(self, best: Fit, tried: list[Match]) -> Iterator[Fit]:
+        """Other ways in, for a law that leaves more than noise."""
+        first, sample = self.matches[0], best.sample
+        for form in dict.fromkeys(match.form for match in self.matches):
+            joint = [m for m in self.matches if m.form == form and m.evidence > _HINT][:_MOST_JOINT]
+            if len(joint) > 1 and {match.motor for match in joint} != set(best.equation.sources):
+                equations = [m.equation(self.log, self.sensor) for m in joint]
+                terms = {name: term for e in equations for name, term in e.parameters.items()}
+                terms[OWN], delay = equations[0].own, joint[0].lag * sample.step
+                together = replace(equations[0], parameters=terms)
+                yield fit(together.changed({(m.motor, "delay"): delay for m in joint}), sample)
+        kinds = {(bool(m.factor), m.is_bent): m for m in reversed(self._nonlinear)}
+        for match in kinds.values():
+            if match not in tried and match.evidence > _AS_LIKELY * first.evidence:
+                yield self._start(match, sample)
+        if swing := gravity_start(self.log, self.sensor, first):
+            yield fit(swing, sample)
 
     def _resumed(self, previous: Law, sample: Sample) -> Fit | None:
         """The law of an earlier fit, if it still leaves nothing but noise."""
         equation = Equation.of(previous)
+        equation = equation.delayed(lead(equation, sample.step))
         known = {*self.options.motors, *self.options.factors.get(previous.terms[0].source, ())}
         if previous.is_derived or not known.issuperset(
             (*equation.sources, *equation.factors.values())
@@ -113,7 +139,7 @@ class Identifier:
             offset = -shape(unshifted.parameters[source], np.array(equation[source, "neutral"]))
             equation = unshifted.changed({(OWN, "offset"): float(offset)})
         best = fit(equation, sample)
-        if is_complete(best) and is_plausible(best.equation, sample) and is_witnessed(best):
+        if is_complete(best) and is_plausible(best.equation, sample):
             return improve(best, self.options)
         return None
 
@@ -140,5 +166,5 @@ def is_complete(best: Fit) -> bool:
     sample = best.sample
     if np.sqrt(np.mean(best.errors**2)) > 1.5 * (best.error + 2 * sample.floor):
         return False
-    is_white = best.error < 1.2 * sample.sensor.noise + sample.floor
-    return best.error < 2 * sample.floor or (is_white and sample.memory(best.errors) < 4)
+    is_small = best.error < 1.2 * sample.sensor.noise + sample.floor
+    return best.error < 2 * sample.floor or sample.memory(best.errors) < (4 if is_small else 1.5)

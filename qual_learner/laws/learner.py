@@ -115,14 +115,16 @@ class _Learner:
         return [causality.spokesman(group, sensor, self._log) for group in self._groups]
 
     def _options(self, sensor: Column) -> Options:
-        """A factor must owe nothing to the motor or the sensor, or it would give the answer away."""
+        """A factor must owe nothing to the motor or the sensor, or it would give them away."""
         lags = {match.motor: match.lag for match in reversed(self._matches[sensor.name])}
         switches = [name for name, other in self._log.sensors.items() if other.is_switch]
         factors = {}
         for motor in lags:
             own = {motor, sensor.name, *(m for g in self._groups if motor in g for m in g)}
             others = [name for name in self._fits if own.isdisjoint(self._causes(name))]
-            factors[motor] = [*(other for other in lags if other != motor), *switches, *others]
+            # Of a level and a switch, it is the level that has a shape.
+            motors = [m for m in lags if self._log[m].is_switch or not self._log[motor].is_switch]
+            factors[motor] = [*(other for other in motors if other != motor), *switches, *others]
         return Options(lags, factors)
 
     def _causes(self, name: str) -> Iterator[str]:

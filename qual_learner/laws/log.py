@@ -14,12 +14,19 @@ from qual_learner.signals.readings import clean_readings, usual_step
 
 _MOST_ROWS, _BLOCK = 40_000, 2_000  # more rows than this hardly narrow a range
 _LEAD_IN = 20  # rows
+_QUARTILE = 2.666  # of |fourth differences| of unit white noise
 
 
 def _lead_in(trace: Trace) -> int:
     """A step test that begins with its one step is taken to have been at rest before."""
     changes = np.flatnonzero((np.abs(np.diff(trace.commands, axis=0)) > 0).any(axis=1))
     return _LEAD_IN if len(changes) == 1 and changes[0] < _LEAD_IN else 0
+
+
+def _roughness(values: Floats) -> float:
+    """The noise under brisk motion, which the fourth differences are nearly free of."""
+    bends = np.abs(np.diff(values[~np.isnan(values)], 4))
+    return float(np.quantile(bends, 0.25)) / _QUARTILE if len(bends) else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +118,8 @@ class Log:
         sensors = {}
         for variable in trace.schema.sensors:
             values, period = clean_readings(trace, variable.name), variable.period
-            noise = noise_level(values, trace.links, period)
             turned = unwrapped(values, period) if period else values
+            noise = noise_level(values, trace.links, period) or _roughness(turned)
             period = period if np.any(np.abs(turned - values) > 0) else None
             sensors[variable.name] = Column(variable.name, clock.readings(turned), noise, period)
         return cls(clock, motors, sensors, rows, whole.times[rows])

@@ -14,7 +14,7 @@ from qual_learner.laws.windows import Windows
 
 __all__ = ["Start", "drives", "integrate", "shape"]
 
-_JOLT = 0.1  # of a sensor's pace: the change of speed in a row that a law is expected to miss
+_LEAST_GAIN = 0.02  # of a Kalman filter: a smaller correction is not worth its time
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,14 @@ class Start:
     Attributes:
         readings: Shape (rows, windows), with NaN for those that are missing.
         noise: Of one reading, as a share of how far the sensor usually moves in a row.
-        rates: Like `readings`, from a sensor that measures their rate.
+        rates: For the first rows, from a sensor that measures the readings' rate.
+        jolt: The change of speed in a row that the law is expected to miss, as a like share.
     """
 
     readings: Floats
     noise: float
     rates: Floats | None = None
+    jolt: float = 0.1
 
 
 def drives(equations: Sequence[Equation], windows: Windows) -> Floats:
@@ -70,15 +72,16 @@ def integrate(
     readings = np.empty_like(drive)
     body.begin(_first_known(start.readings), drive[0])
     readings[0] = body.reading()
-    gains = _filter_gains(equations[0], step, start.noise, len(start.readings))
+    gains = _filter_gains(equations[0], step, start)
     seen = ~np.isnan(start.readings)
-    measured = np.nan_to_num(start.readings)
+    measured, is_whole = np.where(seen, start.readings, 0.0), seen.all(axis=1).tolist()
     for row in range(1, len(drive)):
         body.advance(drive[row])
         readings[row] = body.reading()
-        if row < len(gains) and seen[row].any():
-            body.correct((measured[row] - readings[row]) * seen[row], *gains[row])
-            if start.rates is not None:
+        if row < len(gains):
+            surprise = measured[row] - readings[row]
+            body.correct(surprise if is_whole[row] else surprise * seen[row], *gains[row])
+            if start.rates is not None and row < len(start.rates):
                 body.stride += np.nan_to_num(start.rates[row] * step - body.stride) / min(row, 2)
             if corrected:
                 readings[row] = body.reading()
@@ -125,7 +128,8 @@ class _Body:
         if self._unsigned:
             surprise = np.where(self.position < self._rest, -surprise, surprise)
         self.position = self.position + position_gain * surprise
-        self.stride = self.stride + stride_gain * surprise
+        if stride_gain:
+            self.stride = self.stride + stride_gain * surprise
 
     def advance(self, drive: Floats) -> None:
         change = self._lagging_change(drive)
@@ -191,9 +195,7 @@ def _first_known(readings: Floats) -> Floats:
     return readings[np.argmax(~np.isnan(readings), axis=0), np.arange(readings.shape[1])]
 
 
-def _filter_gains(
-    equation: Equation, step: float, noise: float, rows: int
-) -> list[tuple[float, float]]:
+def _filter_gains(equation: Equation, step: float, start: Start) -> list[tuple[float, float]]:
     """Kalman gains for the position x and the stride v, under v ← keep·v − pull·x, x ← x + v."""
     share = _share(equation, step)
     if equation.form == "level":
@@ -201,11 +203,20 @@ def _filter_gains(
         keep, pull = 1 - follows, follows * share
     else:
         keep, pull = 1 - share * (equation.form == "rate"), 0.0
-    xx, xv, vv, gains = noise**2, 0.0, 4.0, [(1.0, 0.0)]  # variances, in paces
-    for _ in range(1, rows):
+    noise = max(start.noise, 1e-3) ** 2
+    xx, xv, vv, gains = noise, 0.0, 4.0, [(1.0, 0.0)]  # variances, in paces
+    while len(gains) < len(start.readings) and gains[-1][0] > _LEAST_GAIN:
         xv, vv = keep * xv - pull * xx, keep**2 * vv - 2 * keep * pull * xv + pull**2 * xx
-        vv += _JOLT**2
+        vv += start.jolt**2
         xx, xv = xx + 2 * xv + vv, xv + vv
-        gains.append((xx / (xx + noise**2), xv / (xx + noise**2)))
-        xx, xv, vv = xx * (1 - gains[-1][0]), xv * (1 - gains[-1][0]), vv - gains[-1][1] * xv
+        gains.append((xx / (xx + noise), xv / (xx + noise) * bool(keep)))
+        xx, xv, vv = xx * noise / (xx + noise), xv * noise / (xx + noise), vv - xv**2 / (xx + noise)
     return gains
+
+
+def lead(equation: Equation, step: float) -> float:
+    """How much sooner a stepped position responds than a continuous one: up to half a step."""
+    lag = equation.own.get("inertia" if equation.form == "level" else "time_constant", 0.0)
+    if equation.form == "acceleration":
+        return step / 2
+    return step + lag - step / _yielding(lag, step)

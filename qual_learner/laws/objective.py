@@ -37,12 +37,15 @@ class Sample:
 
     Attributes:
         rates: The readings of a sensor that measures this one's rate, if any does.
+        tracked: Each window's first state is estimated from all its readings so far. This leaves
+            white errors where there is nothing but noise, and would flatter a poor law.
     """
 
     log: Log
     sensor: Column
     windows: Windows
     rates: Floats | None = None
+    tracked: bool = False
 
     @classmethod
     def of(cls, log: Log, sensor: Column, usable: Bools, horizon: int) -> "Sample":
@@ -53,7 +56,9 @@ class Sample:
             log.inputs, tuple(log.motors), log.clock.step, bounds, horizon + _UNSCORED, _UNSCORED
         )
         seen = ~np.isnan(windows.of(sensor.values))
-        return cls(log, sensor, windows[seen[:_UNSCORED].any(0) & seen[_UNSCORED:].any(0)])
+        return cls(
+            log, sensor, windows[np.asarray(seen[:_UNSCORED].any(0) & seen[_UNSCORED:].any(0))]
+        )
 
     def __len__(self) -> int:
         return len(self._places)
@@ -70,6 +75,10 @@ class Sample:
             pool = np.setdiff1d(pool, np.concatenate(kept))
             kept.append(pool[spread_evenly(len(pool), count - sum(map(len, kept)))])
         return replace(self, windows=self.windows[np.unique(np.concatenate(kept))])
+
+    @cached_property
+    def untracked(self) -> "Sample":
+        return replace(self, tracked=False) if self.tracked else self
 
     @property
     def step(self) -> float:
@@ -105,6 +114,8 @@ class Sample:
     def start(self) -> Start:
         rates = None if self.rates is None else self.windows.of(self.rates)[:_FILTERED]
         noise = self.sensor.noise * self.horizon / (2 * self.motion)
+        if self.tracked:
+            return Start(self._readings, noise, rates, jolt=0.0)
         return Start(self._readings[:_FILTERED], noise, rates)
 
     def scored(self, values: Floats) -> Floats:
@@ -149,7 +160,8 @@ class Sample:
 
     def price(self, errors: Floats) -> float:
         """The gain in loss that one more parameter must bring."""
-        return max(_NATS / len(self), _LEAST_GAIN) * min(self.memory(errors), _LONGEST_MEMORY)
+        memory = min(self.memory(errors), _LONGEST_MEMORY)
+        return max(_NATS / len(self) * memory, _LEAST_GAIN * (memory - 1))
 
     def _scale(self, errors: Floats) -> Floats:
         return np.asarray(np.abs(errors).mean(axis=-1) + self.floor)

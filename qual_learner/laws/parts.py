@@ -4,12 +4,13 @@ Each proposal is simulated at a few trial values, all at once, and the other par
 refitted to first order.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qual_learner.core.arrays import Floats
+from qual_learner.core.arrays import Floats, Ints
 from qual_learner.laws.coordinates import FORCES, SLOPES, STOPS, drive_scale
 from qual_learner.laws.equation import OWN, Changes, Equation, Key
 from qual_learner.laws.fitting import Fit
@@ -119,32 +120,38 @@ def _removals(equation: Equation) -> Iterator[_Trial]:
 def _lags(equation: Equation, step: float) -> Iterator[_Trial]:
     """Dead time trades against each lag, with a minimum of the loss at every whole row."""
     delays = {(source, "delay"): equation[source, "delay"] for source in equation.sources}
-
-    def sooner(time: float) -> Changes:
-        return {key: max(delay - time, 0.0) for key, delay in delays.items()}
-
     for key, delay in list(delays.items())[:1]:
         rows = round(delay / step)
         others = {rows - 1, rows + 1, rows // 2, rows + 2 + rows // 2} - {-1, delay / step}
         yield _trial(equation, ({key: other * step} for other in sorted(others)))
     for source in (s for s in equation.sources if (s, "source_lag") not in equation):
-        lag, delay = (source, "source_lag"), (source, "delay")
+        own_lag, key = (source, "source_lag"), (source, "delay")
         if source in equation.factors:
             shared = equation.own.get("time_constant", step)
-            yield _trial(equation, [{lag: shared, **_own(time_constant=None)}])
+            yield _trial(equation, [{own_lag: shared, **_own(time_constant=None)}])
         if source in equation.factors or source != equation.sources[0]:
-            lags = {2 * step, max(equation[delay], 4 * step)}
+            times = 2 * step, max(delays[key], 4 * step)
             yield _trial(
-                equation, ({lag: t, delay: max(equation[delay] - 0.7 * t, 0.0)} for t in lags)
+                equation, ({own_lag: t, key: max(delays[key] - 0.7 * t, 0.0)} for t in times)
             )
-    own, longest = equation.own, max(delays.values(), default=0.0)
+    if lagging := with_another_lag(equation, step):
+        yield _Trial(lagging)
+
+
+def with_another_lag(equation: Equation, step: float) -> list[Equation]:
+    """The equation with some of its dead time turned into a lag, if its form has room for one."""
+    own = equation.own
     if equation.form != "acceleration" and "time_constant" not in own:
-        lags = (0.6 * step, 2 * step)
-        yield _trial(equation, ({**_own(time_constant=lag), **sooner(lag / 2)} for lag in lags))
+        name, lags = "time_constant", [0.5 * step, step, 2 * step, 4 * step]
     elif equation.form == "level" and "inertia" not in own:
-        lags = sorted({step, max(longest / 2, step), max(own["time_constant"] / 4, step)})
-        changes = ({**_own(inertia=lag), **sooner(0.7 * lag)} for lag in lags)
-        yield _trial(equation, changes)
+        name, lags = "inertia", [step, 2 * step, 4 * step, max(own["time_constant"] / 4, 6 * step)]
+    else:
+        return []
+    # A stepped lag holds the motion back by this long.
+    return [
+        equation.changed(_own(**{name: lag})).delayed(-step / math.expm1(step / lag))
+        for lag in lags
+    ]
 
 
 def _limits(best: Fit) -> Iterator[_Trial]:
@@ -197,8 +204,17 @@ def _loads(best: Fit) -> Iterator[_Trial]:
     source = equation.sources[0]
     term, motor = equation.parameters[source], sample.log[source]
     if edges := [term[edge] for edge in EDGES if edge in term]:
-        half = abs(edges[0] - (sum(edges) / 2 if len(edges) == 2 else term["centre"]))
-        yield _trial(equation, (_own(friction=abs(term["gain"]) * half * k) for k in (0.4, 1)))
+        middle = sum(edges) / 2 if len(edges) == 2 else term["centre"]
+        friction = abs(term["gain"] * (edges[0] - middle))
+        # Friction holds a moving body back too, so a band alone comes out too narrow.
+        yield _trial(
+            equation,
+            (
+                {(source, e): middle + wider * (term[e] - middle) for e in EDGES if e in term}
+                | dict(_own(friction=friction * wider * share))
+                for wider, share in ((1, 0.4), (1, 1), (1.5, 1), (2.5, 1))
+            ),
+        )
     elif equation.form != "level" and not equation.factors:
         is_alone = "wavenumber" not in own and len(equation.sources) == 1
         middle = term["centre"] - own.get("offset", 0.0) / term["gain"] * is_alone
@@ -253,7 +269,7 @@ def likeliest_factor(best: Fit, options: Options) -> tuple[str, float]:
     return (name, float(np.sign(grows))) if abs(scores[name]) > _HINT else ("", 0.0)
 
 
-def _within(windows: Floats) -> Floats:
+def _within(windows: Ints) -> Floats:
     return np.asarray(np.r_[0, 0, 0, windows[3:] == windows[:-3]])
 
 
@@ -277,7 +293,7 @@ def _gates(best: Fit, options: Options) -> Iterator[_Trial]:
     name, side = likeliest_factor(best, options)
     source = best.equation.sources[0]
     names = [best.equation.factors[source]] if (source, "factor_zero") in best.equation else []
-    for factor in (best.sample.log[name] for name in {name, *names} - {""}):
+    for factor in (best.sample.log[name] for name in sorted({name, *names} - {""})):
         if factor.is_switch or factor.period:
             continue
         if factor.name in names:
@@ -285,14 +301,24 @@ def _gates(best: Fit, options: Options) -> Iterator[_Trial]:
             side = float(np.sign(mean - best.equation[source, "factor_zero"]))
         base = _unfactored(best.equation, best).with_factor(source, factor.name)
         key = source, "open_above" if side > 0 else "open_below"
-        yield _Trial(
-            [
-                _scaled(
-                    base, source, 1 / max(np.mean(side * (factor.filled - at) > 0), 0.3)
-                ).changed({key: at})
-                for at in factor.at(np.linspace(0.1, 0.9, 9)).tolist()
-            ]
-        )
+        if not any((source, name) in base for name in (*EDGES, "neutral")):
+            base = base.changed({(source, "neutral"): base[source, "centre"]})
+        places = factor.at(np.linspace(0.1, 0.9, 9)).tolist()
+        shares = {at: max(np.mean(side * (factor.filled - at) > 0), 0.3) for at in places}
+        yield _Trial([_scaled(base, source, 1 / shares[at]).changed({key: at}) for at in places])
+
+
+def _as_rate(best: Fit) -> Equation:
+    """A level, without the pull that makes it settle, and with straight terms."""
+    equation, own = best.equation, best.equation.own
+    lag = own["time_constant"]
+    kept = {name: own[name] for name in STOPS if name in own}
+    kept["offset"] = (own["offset"] - float(best.sample.target.mean())) / lag
+    kept["time_constant"] = own.get("inertia", best.sample.step)
+    rate = replace(equation, form="rate", parameters={**equation.parameters, OWN: kept})
+    for source in rate.sources:
+        rate = _scaled(rate, source, 1 / lag)
+    return rate.changed({key: None for key in rate if key[1] in CURVES})
 
 
 def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]:
@@ -303,9 +329,23 @@ def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]
     horizon = sample.horizon * sample.step
     if equation.form == "rate" and own.get("time_constant", 0.0) > horizon:
         forces = [key for key in equation if key[1] in SLOPES or key[1] in FORCES]
-        changes = {key: equation[key] / own["time_constant"] for key in forces}
+        changes: dict[Key, float | None] = {
+            key: equation[key] / own["time_constant"] for key in forces
+        }
         undamped = equation.changed({**changes, **_own(time_constant=None)})
         yield replace(undamped, form="acceleration"), best.loss
+    if equation.form == "level" and "time_constant" in own and not equation.unsigned:
+        if own["time_constant"] > 4 * horizon:
+            yield _as_rate(best), best.loss
+        is_bent = "drag" in own or any(key[1] in CURVES for key in equation)
+        if is_bent and own.get("inertia", 0.0) > own["time_constant"] / 4:
+            wavenumber = 2 / sample.sensor.width  # a swing of a radian each way
+            weight = 1 / (wavenumber * own["time_constant"])
+            gravity = _own(wavenumber=wavenumber, gravity_sine=weight, gravity_cosine=0.0)
+            swinging = _as_rate(best).changed(
+                {**gravity, **_own(load_centre=float(sample.target.mean()))}
+            )
+            yield swinging, best.loss - best.price
     if equation.form == "level" and "slew_limit" not in own and "time_constant" in own:
         # A lag stands in for a top speed so well that the limit alone changes little.
         speeds = sample.log.change(sample.sensor.values, 3)[sample.ticks] / (3 * sample.step)

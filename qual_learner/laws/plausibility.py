@@ -1,13 +1,15 @@
 """What the data must show before a part may stand in a law, however well it fits."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.laws.coordinates import factor_reach
-from qual_learner.laws.equation import BENDS, OWN, Equation, shape
+from qual_learner.laws.equation import BENDS, OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
+from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
 from qual_learner.laws.objective import Sample
 
@@ -20,7 +22,16 @@ _LEAST_PRESSED = 6  # rows
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
 _SHARES = np.linspace(0, 1, 9)
 CLEAR = 5.0  # systematic errors that a dead band must span
-_LIKE_UNITS = 0.2  # a level with a gain and an offset this near to 1 and 0 follows a target
+_LIKE_UNITS = 0.06  # of its span: a level that settles this near to its command follows a target
+_LIMITS = {"lower_stop": -1, "drive_min": -1, "upper_stop": 1, "drive_max": 1}
+
+
+def follows_target(equation: Equation, source: str, sample: Sample) -> bool:
+    motor = sample.log[source]
+    commands = motor.at(_SHARES)
+    settled = equation.own.get("offset", 0.0) + shape(equation.parameters[source], commands)
+    gap = np.median(np.abs(settled - commands))
+    return bool(equation.form == "level" and gap < _LIKE_UNITS * motor.width)
 
 
 def idle_side(equation: Equation, source: str, sample: Sample) -> int:
@@ -29,12 +40,9 @@ def idle_side(equation: Equation, source: str, sample: Sample) -> int:
     A response that is flat at one end has a threshold if the motor is off there, and otherwise a
     limit. Nothing in the motion tells these apart, so only here does it matter where zero lies.
     """
-    motor, sensor = sample.log[source], sample.sensor
-    differences = np.abs(np.subtract(motor.span, sensor.span))
-    if equation.form == "level" and differences.max() < 2 * _LIKE_UNITS * motor.width:
-        gaps = np.abs(motor.filled - sensor.values)[sample.ticks]
-        if np.quantile(gaps, 0.3) < _LIKE_UNITS / 8 * motor.width:
-            return 0
+    if follows_target(equation, source, sample):
+        return 0
+    motor = sample.log[source]
     zero = -motor.span[0] / motor.width
     return -1 if not 0.1 < zero < 1.5 else 1 if zero > 0.9 else 0
 
@@ -53,6 +61,10 @@ def is_plausible(equation: Equation, sample: Sample) -> bool:
         low, high = sample.sensor.at(np.array([-0.05, 1.05]))
         if not low <= own["offset"] <= high:  # it is said to rest where it was never seen
             return False
+    if any(
+        _is_passed(equation, name, side, sample) for name, side in _LIMITS.items() if name in own
+    ):
+        return False
     return all(_has_plausible_shape(equation, source, sample) for source in equation.sources)
 
 
@@ -74,6 +86,8 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
         low, high = band
         tried = np.any((low <= motor.levels) & (motor.levels <= high))
         if not tried or high - low < NARROWEST_BAND * motor.width:
+            return False
+        if abs(term["gain"]) * (high - low) < 2 * equation.own.get("slack", 0.0):
             return False
         if any(low <= term.get(bend, np.inf) <= high for bend in BENDS):
             return False
@@ -107,33 +121,43 @@ def reach_of(best: Fit, source: str) -> float:
     return float(slope * scales[equation.form])
 
 
-def is_witnessed(best: Fit) -> bool:
-    """Whether each band stands out from the law's own faults, and each limit was met."""
-    equation, sample = best.equation, best.sample
+@lru_cache(maxsize=8)
+def unwitnessed(best: Fit) -> list[Key]:
+    """The bands that are lost among the law's own faults, and the limits that were hardly met."""
+    equation, faint = best.equation, []
     for source in equation.sources:
-        band = _band_of(equation, sample, source)
+        band = _band_of(equation, best.sample, source)
         if band and reach_of(best, source) * (band[1] - band[0]) < CLEAR * systematic_error(best):
-            return False
-    limits = {"lower_stop": -1, "drive_min": -1, "upper_stop": 1, "drive_max": 1}
-    return all(_is_met(best, name, side) for name, side in limits.items() if name in equation.own)
+            faint += [key for key in equation if key[0] == source and "band" in key[1]][:1]
+    limits = ((name, side) for name, side in _LIMITS.items() if name in equation.own)
+    return faint + [(OWN, name) for name, side in limits if not _is_met(best, name, side)]
+
+
+def _give(sensor: Column) -> float:
+    return _GIVE * sensor.width + 4 * sensor.noise
+
+
+def _is_passed(equation: Equation, name: str, side: int, sample: Sample) -> bool:
+    """An object that is sometimes in the way is no limit. Nor is the level of an idle motor."""
+    sensor, source = sample.sensor, equation.sources[0]
+    if equation.form != "level" and name.startswith("drive"):
+        return False
+    idle = idle_side(equation, source, sample) if equation.form == "level" else 0
+    beyond = side * (sensor.values[sensor.known] - equation[OWN, name]) > _give(sensor)
+    return bool(side * np.sign(equation[source, "gain"]) == idle or beyond.mean() > 0.002)
 
 
 def _is_met(best: Fit, name: str, side: int) -> bool:
-    """Whether a limit was pressed against more than once, held, and was never passed.
-
-    The edge of the data is no limit, and nor is an object that is sometimes in the way.
-    """
-    equation, sample, sensor = best.equation, best.sample, best.sample.sensor
+    """Whether a limit was pressed against more than once, and held. The data's edge is none."""
+    equation, sample, sensor = best.equation, best.sample.untracked, best.sample.sensor
     limit, free = side * equation[OWN, name], equation.changed({(OWN, name): None})
-    if equation.form != "level" and name.startswith("drive"):
+    if name.startswith("drive"):
         excess = side * sample.scored(drives([free], sample.windows))[0] - limit
-        depth = _PRESSED * np.ptp(excess)
-        return _occasions(excess > depth, excess < 0) >= 2
-    if equation.form == "level" and _is_off_towards(side, equation, sample):
-        return False
-    tolerance = _GIVE * sensor.width + 4 * sensor.noise
-    if np.mean(side * sensor.values[sensor.known] > limit + tolerance) > 0.002:
-        return False
+        if _occasions(excess > _PRESSED * np.ptp(excess), excess < 0) < 2:
+            return False
+        if equation.form != "level" or best.error < 2 * (sensor.noise + sample.floor):
+            return True
+    tolerance = _give(sensor)
     excess = side * sample.scored(sample.simulate([free]))[0] - limit
     past, depth = side * sample.target - limit, max(_PRESSED * sensor.width, 2 * best.error)
     pressed = (excess > depth) & (past > -tolerance)
@@ -141,11 +165,6 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
         return False
     there = (excess > 0) & (past > -tolerance)
     return bool(np.polyfit(excess[there], past[there], 1)[0] < _YIELDING)
-
-
-def _is_off_towards(side: int, equation: Equation, sample: Sample) -> bool:
-    source = equation.sources[0]
-    return side * np.sign(equation[source, "gain"]) == idle_side(equation, source, sample)
 
 
 def _occasions(present: Bools, away: Bools | Floats) -> int:

@@ -25,6 +25,7 @@ _BANK: list[tuple[Form, float]] = [
     *(("rate", lag) for lag in (0.0, 2.5, 8.0, 25.0, 100.0)),
 ]  # time constants, in rows
 _AS_GOOD = 0.02  # of the unexplained share: of delays that fit alike, the shortest is taken
+_HINGES = np.arange(10) / 10  # of a motor's span
 _CORNERS = 0.3, 0.5, 0.7  # of a motor's span, where its effect might turn round
 
 
@@ -37,6 +38,7 @@ class Match:
         evidence: That share's log-likelihood ratio, in nats, counting each span of rows once.
         factor: The command was first multiplied by this variable.
         corner: The command's distance from this value was taken.
+        is_bent: The command went through the best broken line, of which `slope` gives only the size.
     """
 
     motor: str
@@ -48,6 +50,7 @@ class Match:
     evidence: float
     factor: str = ""
     corner: float | None = None
+    is_bent: bool = False
 
     def equation(self, log: Log, sensor: Column) -> Equation:
         step, motor = log.clock.step, log[self.motor]
@@ -87,7 +90,7 @@ class Screen:
         return sorted(found, key=lambda match: -match.evidence)
 
     def nonlinear(self, sensor: Column, factors: Mapping[str, Sequence[str]]) -> list[Match]:
-        """Likewise for a command's size, and for its product with another variable."""
+        """Likewise for a command's size, for any curve of it, and for its product with another variable."""
         targets = self._targets(sensor)[:1]
         found: list[Match] = []
         for name, others in factors.items():
@@ -96,6 +99,7 @@ class Screen:
                 size = np.abs(motor.filled - corner)
                 matches = self._match(targets, name, size, corner, _BANK[:6:2])
                 found += [replace(match, corner=corner) for match in matches if match.slope > 0]
+            found += self._bent(targets[0], motor) if len(motor.levels) > 2 else []
             for factor in others:
                 first, second = (
                     c.filled - np.nanmean(c.values) for c in (motor, self._log[factor])
@@ -103,6 +107,29 @@ class Screen:
                 matches = self._match(targets, name, first * second, factor, _BANK[:9:2])
                 found += [replace(match, factor=factor) for match in matches]
         return sorted(found, key=lambda match: -match.evidence)
+
+    def _bent(self, target: tuple[Floats, float, int], motor: Column) -> list[Match]:
+        """Regress on a hinge at each of some commands, all through one filter."""
+        (spectra, power, count), spans, bank = target, self._spans[0], _BANK[:9:2]
+        if not power or count < 10:
+            return []
+        if motor.name not in self._banks:
+            hinges = (motor.filled[self._rows] - motor.at(_HINGES[:, None])).clip(min=0)
+            outputs = np.array([[_filtered(h, *each, spans) for h in hinges] for each in bank])
+            # Orthonormal outputs let their shares be added up.
+            bases = np.linalg.svd(outputs, full_matrices=False)[2]
+            self._banks[motor.name] = fft.rfft(bases, self._size).conj(), outputs[:, 0].std(axis=1)
+        bases, sizes = self._banks[motor.name]
+        products = fft.irfft(bases * spectra[0], self._size)[..., : self._reach + 1]
+        shares = (products**2).sum(axis=1) / power
+        merit = _merit(shares, count / sum(spans)) - len(_HINGES)
+        row, lag = map(int, np.unravel_index(merit.argmax(), merit.shape))
+        slope = math.sqrt(power / count) / (sizes[row] or math.inf)
+        return [
+            Match(
+                motor.name, *bank[row], lag, slope, shares[row, lag], merit[row, lag], is_bent=True
+            )
+        ]
 
     def _busiest(self) -> slice:
         """The rows in which the least active motor does most."""
@@ -152,16 +179,20 @@ class Screen:
                 ..., : self._reach + 1
             ]
             energy = energy.clip(min=energy.max(axis=1, keepdims=True) / 10 + 1e-300)
-            shares = (products**2 / energy / power).clip(max=1 - 1e-4)
-            evidence = -np.log1p(-shares) * count / sum(spans) / 2
-            # A longer delay was picked from more tries, and on a sweep all fit alike.
-            merit = evidence * (1 - _AS_GOOD * np.log1p(np.arange(self._reach + 1)))
+            shares = products**2 / energy / power
+            merit = _merit(shares, count / sum(spans))
             for row, lag in enumerate(merit.argmax(axis=1).tolist()):
                 slope = float(products[row, lag] / energy[row, lag])
                 match = Match(motor, *bank[row], lag, slope, shares[row, lag], merit[row, lag])
                 if match.form not in best or match.evidence > best[match.form].evidence:
                     best[match.form] = match
         return iter(best.values())
+
+
+def _merit(shares: Floats, trials: float) -> Floats:
+    """The evidence at each delay. A longer one was picked from more tries, or is only as good."""
+    evidence = -np.log1p(-shares.clip(max=1 - 1e-4)) * trials / 2
+    return np.asarray(evidence * (1 - _AS_GOOD * np.log1p(np.arange(shares.shape[-1]))))
 
 
 def _filtered(command: Floats, form: Form, lag: float, spans: tuple[int, ...]) -> Floats:

@@ -4,21 +4,26 @@ from collections.abc import Iterable
 
 from qual_learner.laws.causality import count_trials
 from qual_learner.laws.coordinates import free_keys
-from qual_learner.laws.equation import Equation, Key
+from qual_learner.laws.equation import BENDS, Equation, Key
 from qual_learner.laws.fitting import Fit, fit
+from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import Sample
 from qual_learner.laws.parts import Options, likeliest_factor, propose_parts
-from qual_learner.laws.plausibility import is_plausible, is_witnessed
+from qual_learner.laws.plausibility import is_plausible, unwitnessed
 from qual_learner.laws.shapes import propose_shapes
 
 _MOST_ROUNDS = 14
 _MOST_FITS = 4  # in one round
 _OPTIMISM = 2.0  # a first-order estimate of a gain may be this many times too small
+_UNWITNESSED = 0.3  # the further cost of a band or a limit that the data hardly shows
 # What a parameter costs, if not 1: a claim was picked from more tries, and is worse to get wrong.
 _WEIGHTS = {
     **dict.fromkeys(("band_low", "band_high"), 1.25),
     **dict.fromkeys(("ignored_below", "ignored_above", "open_above", "open_below"), 4.0),
     **dict.fromkeys(("curvature", "drag"), 1.6),
+    **dict.fromkeys(BENDS, 2.2),
+    **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
+    **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
     "factor_zero": 4.0,
     "delay": 3.0,
 }
@@ -35,7 +40,7 @@ def advantage(new: Fit, old: Fit) -> float:
     gain = old.loss - new.loss
     if growth > 0 and gain > price * growth and new.held_out_loss > old.held_out_loss:
         return 0.0
-    return gain - price * growth
+    return gain - price * growth - _UNWITNESSED * (len(unwitnessed(new)) - len(unwitnessed(old)))
 
 
 def best_of(fits: Iterable[Fit]) -> Fit:
@@ -63,7 +68,7 @@ def improve(
                 continue
             trial, fits = fit(equation, sample), fits + 1
             gain = advantage(trial, best)
-            if gain > margin and is_plausible(trial.equation, sample) and is_witnessed(trial):
+            if gain > margin and is_plausible(trial.equation, sample):
                 chosen, margin = trial, gain
             elif chosen is best:
                 refused[change] = best.loss
@@ -83,11 +88,22 @@ def _proposals(best: Fit, options: Options) -> list[tuple[Equation, float]]:
     present, hopeful = size(best.equation, sample), []
     for equation, loss in proposals:
         gain, toll = best.loss - loss, best.price * (size(equation, sample) - present)
+        toll -= _UNWITNESSED * sum(key not in equation for key in unwitnessed(best))
         generous = gain * _OPTIMISM if gain > 0 else gain / _OPTIMISM**2
         if generous - toll > best.price / 2 and is_plausible(equation, sample):
             hopeful.append((equation, gain - toll, generous - toll))
     hopeful.sort(key=lambda proposal: -proposal[1])
     return [(equation, hope) for equation, hope, _ in hopeful]
+
+
+def reshaped(rough: Fit) -> Fit:
+    """Choose a shape for the first term before its dynamics can drift to suit a straight line."""
+    sample = rough.sample
+    shapes = propose_shapes(rough, rough.equation.sources[0])
+    costs = {
+        e: loss + rough.price * size(e, sample) for e, loss in shapes if is_plausible(e, sample)
+    }
+    return fit(min(costs, key=costs.__getitem__, default=rough.equation), sample)
 
 
 def _change(old: Equation, new: Equation) -> object:
@@ -102,10 +118,11 @@ def with_whole_delays(best: Fit) -> Fit:
     sample, step = best.sample, best.sample.step
     pinned: list[Key] = []
     for key in [(source, "delay") for source in best.equation.sources]:
-        nearest = round(best.equation[key] / step)
+        ahead = lead(best.equation, step)
+        nearest = max(round((best.equation[key] - ahead) / step), 0)
         prompt = (0, 1) if count_trials(sample.log, key[0]) < 3 else (1, 0)
         wholes = [*dict.fromkeys((*prompt, nearest))]
-        equations = [best.equation.changed({key: whole * step}) for whole in wholes]
+        equations = [best.equation.changed({key: whole * step + ahead}) for whole in wholes]
         errors = sample.errors(equations)
         hopes = sample.loss(errors - best.move_for(errors, best.all_but([key])) @ best.jacobian)
         for whole, equation, hope in zip(wholes, equations, hopes, strict=True):

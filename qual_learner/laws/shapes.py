@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qual_learner.core.arrays import Floats
-from qual_learner.laws.coordinates import SLOPES, drive_scale
+from qual_learner.laws.coordinates import GATES, SLOPES, drive_scale
 from qual_learner.laws.equation import BENDS, OWN, Equation, shape, through_term
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
@@ -54,7 +54,8 @@ def propose_shapes(best: Fit, source: str) -> Iterator[tuple[Equation, float]]:
         is_banded = any(edge in candidate for edge in EDGES)
         # A lone motor's dead band is where a rate is zero.
         is_alone = equation.form != "level" and len(equation.sources) == 1 and is_plain
-        needs_offset = not (is_alone and is_banded) and (takes_offset or is_alone)
+        has_rest = is_banded or "neutral" in candidate
+        needs_offset = not (is_alone and has_rest) and (takes_offset or is_alone)
         solved, drive = _solve(candidate, knots, gram, needs_offset)
         offset = solved.pop("offset", None)
         changes: dict[tuple[str, str], Any] = {(source, name): None for name in term}
@@ -87,9 +88,14 @@ def _bump_responses(best: Fit, source: str, knots: Floats) -> Floats:
 def _solve(term: Term, knots: Floats, gram: Floats, with_offset: bool) -> tuple[Term, Floats]:
     """Fit each candidate's slopes by least squares. Give the best, and its drive at the knots."""
     slopes = [name for name in term if name in SLOPES]
+    # A neutral only adds a constant, wherever the commands are obeyed.
+    has_neutral, term = "neutral" in term, _without(term, "neutral")
     one_at_a_time = ({name: float(name == chosen) for name in slopes} for chosen in slopes)
     commands = knots.clip(term.get("from"), term.get("to", np.inf))
     bases = [np.atleast_2d(shape(term | unit, commands)) for unit in one_at_a_time]
+    if has_neutral:
+        obeyed = term.get("ignored_below", -np.inf) <= knots
+        bases.append(1.0 * np.atleast_2d(obeyed & (knots <= term.get("ignored_above", np.inf))))
     basis = np.stack(np.broadcast_arrays(*bases, *[np.ones(len(knots))] * with_offset), axis=1)
     normal = basis @ gram[1:, 1:] @ basis.transpose(0, 2, 1)
     sizes = np.einsum("cii->ci", normal)
@@ -98,7 +104,10 @@ def _solve(term: Term, knots: Floats, gram: Floats, with_offset: bool) -> tuple[
     weights = np.linalg.solve(normal, pulls[..., None])[..., 0]
     chosen = int((weights * pulls).sum(axis=1).argmax())
     picked = {name: float(np.ravel(v)[chosen] if np.ndim(v) else v) for name, v in term.items()}
-    picked |= dict(zip([*slopes, "offset"], weights[chosen].tolist(), strict=False))
+    names = [*slopes, *["neutral"] * has_neutral, "offset"]
+    picked |= dict(zip(names, weights[chosen].tolist(), strict=False))
+    if has_neutral:
+        picked["neutral"] = picked["centre"] - picked["neutral"] / (picked["gain"] or 1.0)
     return picked, weights[chosen] @ basis[chosen]
 
 
@@ -108,8 +117,10 @@ def _candidates(
     """The term with one part added, taken away, or put in the place of the others."""
     plain = _without(term, *EDGES, *JUMPS, *CURVES, *_LIMITS, "reverse_gain")
     plain["centre"] = motor.middle
-    if "factor_zero" in term:
-        plain.setdefault("neutral", np.mean([term[edge] for edge in EDGES if edge in term] or 0))
+    if term.keys() & {"factor_zero", *GATES}:
+        plain["neutral"] = motor.middle
+    else:
+        plain.pop("neutral", None)
     straight = _without(term, *CURVES)
     unbanded = _without(term, *EDGES, *JUMPS, "reverse_gain") | plain
     bases = [term, straight, plain, unbanded]
@@ -144,13 +155,15 @@ def _candidates(
             yield base | {"from": inner[lows], "to": inner[highs]}
             yield base | {"from": inner}
             yield base | {"to": inner}
-        if bend := next((bend for bend in BENDS if bend not in base), None):
+        for bend in [bend for bend in BENDS if bend not in base][:1]:
             yield base | {bend: inner, f"{bend}_gain": 0.0}
-    for limit in _LIMITS if "factor_zero" not in term else ():
-        # What is ignored drives nothing, so the rest is measured from an end of the span.
-        origin = {"centre": motor.span[limit == "ignored_below"]}
-        for base in (straight | origin, plain | origin, plain | {"centre": motor.middle}):
-            yield base | {limit: between}
+    if "factor_zero" not in term and len(between) > 3:
+        lows, highs = np.triu_indices(len(between), 3)
+        limits = {"ignored_below": between[lows], "ignored_above": between[highs]}
+        plain = plain | {"neutral": motor.middle}
+        yield plain | limits
+        for base in (plain, straight) if straight.keys() & {*EDGES, *_LIMITS} else (plain,):
+            yield from (base | {limit: between} for limit in _LIMITS)
 
 
 def _continuous(term: Term) -> Term:
@@ -172,6 +185,7 @@ def _bands(base: Term, motor: Column, knots: Floats, idle: int) -> Iterator[Term
         pairs = np.array(list(combinations(places.tolist(), 2)))
         both = base | {"band_low": pairs[:, :1], "band_high": pairs[:, 1:]}
         yield both
+        yield both | {"reverse_gain": 0.0}
         # Between two knots, a jump can't be placed; nearer the band's outside is the safer start.
         grain = np.diff(places).min() / 2
         edges = {"band_low": pairs[:, :1] - grain, "band_high": pairs[:, 1:] + grain}

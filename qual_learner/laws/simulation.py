@@ -11,7 +11,7 @@ from qual_learner.core.law import Law
 from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
 from qual_learner.laws.equation import Equation
-from qual_learner.laws.motion import Start, drives, integrate
+from qual_learner.laws.motion import Start, drives, integrate, lead
 from qual_learner.laws.windows import Clock, Windows, held, run_bounds, unwrapped
 
 START_ROWS = 5
@@ -165,7 +165,8 @@ class _Replay:
             source = law.terms[0].source
             known = paths[source] if paths and source in paths else windows.late(source, 0)
             return follow(law, known, windows.step)
-        equations, start = [Equation.of(law)], self.start(law, windows, rows)
+        equation, start = Equation.of(law), self.start(law, windows, rows)
+        equations = [equation.delayed(lead(equation, windows.step))]
         drive = drives(equations, windows)
         is_idle = np.isnan(drive)
         drive[is_idle] = law.value("offset")

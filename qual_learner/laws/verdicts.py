@@ -12,6 +12,7 @@ from qual_learner.laws import causality
 from qual_learner.laws.coordinates import drive_scale
 from qual_learner.laws.equation import Key
 from qual_learner.laws.fitting import Fit
+from qual_learner.laws.identification import is_complete
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.plausibility import CLEAR, NARROWEST_BAND, reach_of, systematic_error
 from qual_learner.laws.screening import Match
@@ -34,6 +35,11 @@ def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> 
         return None
     lag = round(best.equation[motor.name, "delay"] / log.clock.step) if best else match.lag
     leads, follows = causality.influences(log, motor, sensor, lag)
+    if causality.is_reading_of(motor, sensor):
+        # Only a law that leaves the sensor noise of its own shows which of the two came first.
+        is_driven = best is not None and is_complete(best) and best.error > best.sample.floor
+        follows |= not (is_driven and lag == 0)
+        leads = is_driven or (leads and lag > 0)
     if follows:
         return Doubt("closed_loop" if leads and best else "feedback", pair)
     if causality.period_of(motor):
@@ -53,7 +59,8 @@ def judge(
     log: Log, fits: Mapping[str, Fit], matches: Mapping[str, list[Match]], known: list[Doubt]
 ) -> tuple[tuple[Doubt, ...], tuple[Exclusion, ...]]:
     """Add to the known doubts, and say what is ruled out."""
-    doubts, exclusions = list(known), []
+    doubts = list(known)
+    exclusions: list[Exclusion] = []
     doubted = {
         name
         for doubt in known
