@@ -17,7 +17,7 @@ _MOST_ROWS = 4_000
 _TELLING = 15.0  # nats beyond chance
 _LEAST_HELP = 0.03  # in log error: a command that owes less to a sensor does not follow it
 _SHARED = 0.5  # the correlation of the ways in which a command and its reading shake
-_PERIODIC = -0.97  # the autocorrelation, half a period on, of a single frequency
+_PERIODIC = 0.96  # the share of a command's variance that one frequency holds
 
 
 def correlation(first: Floats, second: Floats) -> float:
@@ -103,20 +103,17 @@ def is_reading_of(motor: Column, sensor: Column) -> bool:
 
 def period_of(motor: Column) -> int:
     """The rows in one cycle of a command that only oscillates at one rate; otherwise 0."""
-    values = motor.filled - motor.filled.mean()
-    count = len(values)
-    power = np.abs(fft.rfft(values, 2 * count)) ** 2
-    likeness = fft.irfft(power)[: count // 5] / (count - np.arange(count // 5)) / values.var()
-    if not (opposed := np.flatnonzero(likeness < _PERIODIC)).size:
-        return 0
-    half = opposed[0] + int(likeness[opposed[0] : 2 * opposed[0]].argmin())
-    # A square wave's edges show the delay, though its sign is as open to doubt.
-    is_smooth = np.abs(np.diff(values)).max() < motor.width / 2
-    return 2 * half * int(is_smooth)
+    count, size = len(motor.filled), fft.next_fast_len(8 * len(motor.filled), real=True)
+    shares = 2 * np.abs(fft.rfft(motor.filled - motor.mean, size)) ** 2 / count**2
+    peak = int(shares.argmax())
+    is_sine = shares[peak] > _PERIODIC * motor.filled.var() and peak * count > 2.5 * size
+    return round(size / peak) if is_sine else 0
 
 
 def starts_from_rest(sensor: Column, period: int) -> bool:
     """Whether the first cycle differs from the later ones, and so shows which way it set off."""
+    if len(sensor.filled) < 4 * period:
+        return False
     cycles = sensor.filled[: 4 * period].reshape(4, period)
     first, _, later = np.diff(cycles, axis=0).std(axis=1)
     return bool(first > 2 * later + 0.01 * cycles.std())

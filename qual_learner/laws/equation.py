@@ -50,6 +50,11 @@ class Equation:
     def sources(self) -> list[str]:
         return [owner for owner in self.parameters if owner != OWN]
 
+    @property
+    def is_prompt(self) -> bool:
+        """Whether the reading is its drive, with no lag."""
+        return self.form == "level" and "time_constant" not in self.own
+
     def __iter__(self) -> Iterator[Key]:
         return ((owner, name) for owner, values in self.parameters.items() for name in values)
 
@@ -148,7 +153,10 @@ def through_term(
         # A motor that is a factor acts as late as its source does; a sensor acts at once.
         is_command = factor in windows.commands
         if "factor_zero" in parameters:
-            return drive * (windows.late(factor, rows * is_command) - parameters["factor_zero"])
+            scale = windows.late(factor, rows * is_command)
+            if not (is_command or equation.is_prompt):  # a lag feels it all through the row
+                scale = (scale + windows.late(factor, 1)) / 2
+            return drive * (scale - parameters["factor_zero"])
         gate = windows.late(factor, rows if is_command else 1)
         low, high = parameters.get("open_above", -np.inf), parameters.get("open_below", np.inf)
         return np.asarray(drive * ((low < gate) & (gate < high)))

@@ -26,7 +26,6 @@ _HINT = 5.0  # nats of evidence from the screen, without which a weak match is n
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
 _WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
-_MOST_JOINT = 4  # motors that a search starts with
 _NOISY = 2.5  # of the noise: an error that is smaller owes most to it
 _CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
 
@@ -99,22 +98,13 @@ class Identifier:
         return self.screen.nonlinear(self.sensor, self.options.factors)
 
     def _start(self, match: Match, sample: Sample) -> Fit:
-        equation = match.equation(self.log, self.sensor)
+        equation = match.equation
         return reshaped(Fit.at(equation, sample)) if match.is_bent else fit(equation, sample)
 
     def _further_starts(self, best: Fit, tried: list[Match]) -> Iterator[Fit]:
         """Other ways in, for a law that leaves more than noise."""
         first, sample = self.matches[0], best.sample
-        for form in dict.fromkeys(match.form for match in self.matches):
-            joint = [m for m in self.matches if m.form == form and m.evidence > _HINT][:_MOST_JOINT]
-            if len(joint) > 1 and {match.motor for match in joint} != set(best.equation.sources):
-                equations = [m.equation(self.log, self.sensor) for m in joint]
-                terms = {name: term for e in equations for name, term in e.parameters.items()}
-                terms[OWN], delay = equations[0].own, joint[0].lag * sample.step
-                together = replace(equations[0], parameters=terms)
-                yield fit(together.changed({(m.motor, "delay"): delay for m in joint}), sample)
-        kinds = {(bool(m.factor), m.is_bent): m for m in reversed(self._nonlinear)}
-        for match in kinds.values():
+        for match in self._nonlinear:
             if match not in tried and match.evidence > _AS_LIKELY * first.evidence:
                 yield self._start(match, sample)
         if swing := gravity_start(self.log, self.sensor, first):

@@ -65,6 +65,18 @@ class Column:
         """The distinct values, in rising order."""
         return np.unique(self.values[self.known])
 
+    @cached_property
+    def mean(self) -> float:
+        return float(np.nanmean(self.values))
+
+    @cached_property
+    def resting_end(self) -> int:
+        """-1 or 1 if it begins at that end of its span, and is there most often; otherwise 0."""
+        values = self.values[self.known]
+        levels, counts = np.unique(values, return_counts=True)
+        ends = (end for end in (0, -1) if values[0] == levels[end] and counts[end] == counts.max())
+        return next((1 if end else -1 for end in ends), 0)
+
     @property
     def is_switch(self) -> bool:
         return len(self.levels) == 2

@@ -1,5 +1,6 @@
 """Stepping laws of motion: many equations over many windows at once."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +42,7 @@ def drives(equations: Sequence[Equation], windows: Windows) -> Floats:
 
     def term(equation: Equation, source: str, curve: Any) -> Floats:
         parameters = equation.parameters[source]
-        key = id(parameters), equation.factors.get(source), curve
+        key = id(parameters), equation.factors.get(source), equation.is_prompt, curve
         if key not in known:
             known[key] = through_term(equation, source, windows, partial(curve, parameters))
         return known[key]
@@ -188,7 +189,13 @@ def _yielding(time_constant: float, step: float) -> float:
 def _share(equation: Equation, step: float) -> float:
     if equation.form == "acceleration":
         return step
-    return _yielding(equation.own.get("time_constant", 0.0), step)
+    lag, inertia = (equation.own.get(name, 0.0) for name in ("time_constant", "inertia"))
+    if not (lag and inertia):
+        return _yielding(lag, step)
+    # This puts the steps' two poles exactly where those of the continuous motion lie.
+    root = cmath.sqrt(1 - 4 * inertia / lag)
+    first, second = (1 - cmath.exp((side * root - 1) * step / (2 * inertia)) for side in (-1, 1))
+    return (first * second).real / _yielding(inertia, step)
 
 
 def _first_known(readings: Floats) -> Floats:

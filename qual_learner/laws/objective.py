@@ -115,7 +115,7 @@ class Sample:
         rates = None if self.rates is None else self.windows.of(self.rates)[:_FILTERED]
         noise = self.sensor.noise * self.horizon / (2 * self.motion)
         if self.tracked:
-            return Start(self._readings, noise, rates, jolt=0.0)
+            return Start(self._readings, noise, jolt=0.0)
         return Start(self._readings[:_FILTERED], noise, rates)
 
     def scored(self, values: Floats) -> Floats:

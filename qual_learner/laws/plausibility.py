@@ -24,6 +24,7 @@ _SHARES = np.linspace(0, 1, 9)
 CLEAR = 5.0  # systematic errors that a dead band must span
 _LIKE_UNITS = 0.06  # of its span: a level that settles this near to its command follows a target
 _LIMITS = {"lower_stop": -1, "drive_min": -1, "upper_stop": 1, "drive_max": 1}
+_PACES = "slew_limit", "speed_limit"
 
 
 def follows_target(equation: Equation, source: str, sample: Sample) -> bool:
@@ -38,13 +39,12 @@ def idle_side(equation: Equation, source: str, sample: Sample) -> int:
     """The end of a motor's span at which it may be off: -1, 1, or 0 for neither.
 
     A response that is flat at one end has a threshold if the motor is off there, and otherwise a
-    limit. Nothing in the motion tells these apart, so only here does it matter where zero lies.
+    limit. Nothing in the motion tells these apart, and the command's zero may lie anywhere.
     """
     if follows_target(equation, source, sample):
         return 0
-    motor = sample.log[source]
-    zero = -motor.span[0] / motor.width
-    return -1 if not 0.1 < zero < 1.5 else 1 if zero > 0.9 else 0
+    is_limited = {"drive_min", "drive_max"} <= equation.own.keys()
+    return sample.log[source].resting_end or (0 if is_limited else -1)
 
 
 def is_plausible(equation: Equation, sample: Sample) -> bool:
@@ -61,6 +61,12 @@ def is_plausible(equation: Equation, sample: Sample) -> bool:
         low, high = sample.sensor.at(np.array([-0.05, 1.05]))
         if not low <= own["offset"] <= high:  # it is said to rest where it was never seen
             return False
+    if (
+        "wavenumber" in own
+        and equation.form == "rate"
+        and own.get("time_constant", 0) < sample.step
+    ):
+        return False  # what has no inertia does not swing, and is a level
     if any(
         _is_passed(equation, name, side, sample) for name, side in _LIMITS.items() if name in own
     ):
@@ -130,7 +136,19 @@ def unwitnessed(best: Fit) -> list[Key]:
         if band and reach_of(best, source) * (band[1] - band[0]) < CLEAR * systematic_error(best):
             faint += [key for key in equation if key[0] == source and "band" in key[1]][:1]
     limits = ((name, side) for name, side in _LIMITS.items() if name in equation.own)
+    faint += [(OWN, name) for name in _PACES if name in equation.own and not _is_paced(best, name)]
     return faint + [(OWN, name) for name, side in limits if not _is_met(best, name, side)]
+
+
+def _is_paced(best: Fit, name: str) -> bool:
+    """Whether a top speed or acceleration held the motion back for long, more than once."""
+    equation, sample = best.equation, best.sample.untracked
+    order = 1 + (name == "slew_limit" and equation.form != "level")
+    path = sample.simulate([equation])[len(sample.start.readings) :, 0]
+    pace = np.abs(np.diff(path, order, axis=0)) / sample.step**order
+    limit = min(equation[OWN, name], equation.own.get("fall_limit", np.inf))
+    held = (pace > 0.95 * limit).sum(axis=0)
+    return bool(np.count_nonzero(held > 1) > 1 and held.sum() >= _LEAST_PRESSED)
 
 
 def _give(sensor: Column) -> float:

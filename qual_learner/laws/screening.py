@@ -20,52 +20,62 @@ from qual_learner.signals.readings import bridged
 
 LONGEST_DELAY = 500  # rows
 _MOST_ROWS = 6_000
-_BANK: list[tuple[Form, float]] = [
+Bank = list[tuple[Form, float]]
+_BANK: Bank = [
     *(("level", lag) for lag in (0.0, 1.5, 4.0, 10.0, 25.0, 70.0)),
     *(("rate", lag) for lag in (0.0, 2.5, 8.0, 25.0, 100.0)),
 ]  # time constants, in rows
+_FEW = [_BANK[place] for place in (0, 2, 4, 6, 8, 9)]
+_LEAST_CHANGES = 10
 _AS_GOOD = 0.02  # of the unexplained share: of delays that fit alike, the shortest is taken
 _HINGES = np.arange(10) / 10  # of a motor's span
-_CORNERS = 0.3, 0.5, 0.7  # of a motor's span, where its effect might turn round
+_LEAST_PART = 0.15  # of the strongest motor's effect, for another to be in a first guess
+_MOST_PRODUCTS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
+class Filter:
+    """A lag or an integrator, after a dead time. Times are in rows."""
+
+    form: Form
+    time_constant: float
+    lag: int
+
+
+@dataclass(frozen=True, eq=False)
 class Match:
-    """The sensor's changes are `slope` times those of the filtered command, `lag` rows later.
+    """A first guess at a law, from regressing the sensor's changes on filtered commands.
 
     Attributes:
         share: Of the variance of those changes, that this explains.
         evidence: That share's log-likelihood ratio, in nats, counting each span of rows once.
-        factor: The command was first multiplied by this variable.
-        corner: The command's distance from this value was taken.
-        is_bent: The command went through the best broken line, of which `slope` gives only the size.
+        is_bent: The guess stands for some curve of the command, which is yet to be chosen.
     """
 
-    motor: str
-    form: Form
-    time_constant: float
+    equation: Equation
     lag: int
-    slope: float
     share: float
     evidence: float
-    factor: str = ""
-    corner: float | None = None
     is_bent: bool = False
 
-    def equation(self, log: Log, sensor: Column) -> Equation:
-        step, motor = log.clock.step, log[self.motor]
-        gain = self.slope / (step if self.form == "rate" else 1.0)
-        term = {"gain": gain, "delay": self.lag * step, "centre": motor.middle}
-        mean = float(np.nanmean(motor.values))
-        offset = gain * (motor.middle - mean) * (not self.factor)
-        offset += float(np.nanmean(sensor.values)) if self.form == "level" else 0.0
-        if self.factor:
-            term |= {"neutral": mean, "factor_zero": float(np.nanmean(log[self.factor].values))}
-        if self.corner is not None:
-            term["neutral"], offset = self.corner, float(np.nanquantile(sensor.values, 0.02))
-        own = {"offset": offset, "time_constant": max(self.time_constant, 0.5) * step}
-        factors = {self.motor: self.factor} if self.factor else {}
-        return Equation(self.form, {OWN: own, self.motor: term}, factors, self.corner is not None)
+    @property
+    def motor(self) -> str:
+        return self.equation.sources[0]
+
+    @property
+    def form(self) -> Form:
+        return self.equation.form
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    """A sensor's changes over `spans`: their spectrum and their mask's, their power and number."""
+
+    sensor: Column
+    spans: tuple[int, ...]
+    spectra: Floats
+    power: float
+    count: int
 
 
 class Screen:
@@ -81,55 +91,91 @@ class Screen:
         self._size = fft.next_fast_len(count + self._reach, real=True)
         # Slow changes stand out from noise. Changes of quick changes are little affected by load.
         self._spans = (min(max(min(count // 12, typical_run // 4), 1), 16),), (3, 3)
-        self._banks: dict[object, tuple[Floats, Floats]] = {}
+        self._banks: dict[object, tuple[Floats, ...]] = {}
 
     def linear(self, sensor: Column, motors: Iterable[str]) -> list[Match]:
         """The best match of each form with each motor, the strongest first."""
-        targets = self._targets(sensor)
-        found = [m for name in motors for m in self._match(targets, name, self._log[name].filled)]
+        targets = list(self._targets(sensor))
+        found = [
+            Match(self._guess(sensor, best, {name: slope}), best.lag, share, evidence)
+            for name in motors
+            for evidence, share, slope, best in self._singly(targets, name, self._log[name].filled)
+        ]
         return sorted(found, key=lambda match: -match.evidence)
 
     def nonlinear(self, sensor: Column, factors: Mapping[str, Sequence[str]]) -> list[Match]:
-        """Likewise for a command's size, for any curve of it, and for its product with another variable."""
-        targets = self._targets(sensor)[:1]
-        found: list[Match] = []
-        for name, others in factors.items():
-            motor = self._log[name]
-            for corner in motor.at(np.array(_CORNERS)).tolist() if len(motor.levels) > 2 else ():
-                size = np.abs(motor.filled - corner)
-                matches = self._match(targets, name, size, corner, _BANK[:6:2])
-                found += [replace(match, corner=corner) for match in matches if match.slope > 0]
-            found += self._bent(targets[0], motor) if len(motor.levels) > 2 else []
-            for factor in others:
-                first, second = (
-                    c.filled - np.nanmean(c.values) for c in (motor, self._log[factor])
-                )
-                matches = self._match(targets, name, first * second, factor, _BANK[:9:2])
-                found += [replace(match, factor=factor) for match in matches]
+        """The best curve of one motor, product with a factor, and sum of motors."""
+        if not (targets := list(self._targets(sensor))[:1]):
+            return []
+        shaped = [self._log[name] for name in factors if not self._log[name].is_switch]
+        curves = [self._curves(targets[0], motor) for motor in shaped]
+        found = max(curves, key=lambda matches: matches[0].evidence, default=[])
+        products = {
+            (motor, factor): max(
+                self._singly(targets, (motor, factor), self._product(motor, factor), _FEW)
+            )[0]
+            for motor, others in factors.items()
+            for factor in others
+        }
+        likeliest = sorted(products, key=products.__getitem__, reverse=True)[:_MOST_PRODUCTS]
+        found += [self._scaled(targets[0], *pair) for pair in likeliest]
+        found += self._summed(targets[0], tuple(factors)) if len(factors) > 1 else []
         return sorted(found, key=lambda match: -match.evidence)
 
-    def _bent(self, target: tuple[Floats, float, int], motor: Column) -> list[Match]:
-        """Regress on a hinge at each of some commands, all through one filter."""
-        (spectra, power, count), spans, bank = target, self._spans[0], _BANK[:9:2]
-        if not power or count < 10:
-            return []
-        if motor.name not in self._banks:
-            hinges = (motor.filled[self._rows] - motor.at(_HINGES[:, None])).clip(min=0)
-            outputs = np.array([[_filtered(h, *each, spans) for h in hinges] for each in bank])
-            # Orthonormal outputs let their shares be added up.
-            bases = np.linalg.svd(outputs, full_matrices=False)[2]
-            self._banks[motor.name] = fft.rfft(bases, self._size).conj(), outputs[:, 0].std(axis=1)
-        bases, sizes = self._banks[motor.name]
-        products = fft.irfft(bases * spectra[0], self._size)[..., : self._reach + 1]
-        shares = (products**2).sum(axis=1) / power
-        merit = _merit(shares, count / sum(spans)) - len(_HINGES)
-        row, lag = map(int, np.unravel_index(merit.argmax(), merit.shape))
-        slope = math.sqrt(power / count) / (sizes[row] or math.inf)
-        return [
-            Match(
-                motor.name, *bank[row], lag, slope, shares[row, lag], merit[row, lag], is_bent=True
-            )
-        ]
+    def _curves(self, target: _Target, motor: Column) -> list[Match]:
+        """Any broken line; and, if that falls and then rises, a reading that has no sign."""
+        corners, sensor = motor.at(_HINGES[:, None]), target.sensor
+        hinges = (motor.filled - corners).clip(min=0)
+        evidence, share, slopes, best = self._jointly(target, (motor.name, "hinges"), hinges)
+        curve = slopes @ (motor.at(np.r_[_HINGES, 1]) - corners).clip(min=0)
+        guess = self._guess(sensor, best, {motor.name: float(np.ptp(curve)) / motor.width})
+        matches = [Match(guess, best.lag, share, evidence, is_bent=True)]
+        lowest = curve < curve.min() + 0.1 * np.ptp(curve)
+        if best.form == "level" and not (lowest[0] or lowest[-1]):
+            neutral = float(motor.at(np.r_[_HINGES, 1][lowest].mean()))
+            changes = {
+                (motor.name, "gain"): 2 * guess[motor.name, "gain"],
+                (motor.name, "neutral"): neutral,
+                (OWN, "offset"): float(np.nanquantile(sensor.values, 0.02)),
+            }
+            unsigned = replace(guess.changed(changes), unsigned=True)
+            matches.insert(0, Match(unsigned, best.lag, share, evidence))
+        return matches
+
+    def _product(self, *names: str) -> Floats:
+        first, second = (self._log[name].filled - self._log[name].mean for name in names)
+        return first * second
+
+    def _scaled(self, target: _Target, *pair: str) -> Match:
+        motor, factor = (self._log[name] for name in pair)
+        inputs = np.array([motor.filled, factor.filled, self._product(*pair)])
+        evidence, share, slopes, best = self._jointly(target, (*pair, "product"), inputs)
+        by_motor, by_factor, gain = slopes.tolist()
+        neutral = float(np.clip(motor.mean - by_factor / (gain or 1.0), *motor.span))
+        zero = factor.mean - by_motor / (gain or 1.0)
+        guess = self._guess(target.sensor, best, {motor.name: gain})
+        changes = {(motor.name, "neutral"): neutral, (motor.name, "factor_zero"): zero}
+        rest = target.sensor.mean - gain * (motor.mean - neutral) * (factor.mean - zero)
+        changes[OWN, "offset"] = rest if best.form == "level" else 0.0
+        return Match(guess.changed(changes).with_factor(*pair), best.lag, share, evidence)
+
+    def _summed(self, target: _Target, motors: tuple[str, ...]) -> list[Match]:
+        inputs = np.array([self._log[name].filled for name in motors])
+        evidence, share, slopes, best = self._jointly(target, (*motors, "sum"), inputs)
+        sizes = np.abs(slopes) * inputs.std(axis=1)
+        order = [i for i in np.argsort(-sizes) if sizes[i] > _LEAST_PART * sizes.max()]
+        guess = self._guess(target.sensor, best, {motors[i]: float(slopes[i]) for i in order})
+        return [Match(guess, best.lag, share, evidence)] if len(order) > 1 else []
+
+    def _guess(self, sensor: Column, best: Filter, slopes: Mapping[str, float]) -> Equation:
+        step, terms = self._log.clock.step, {}
+        offset = sensor.mean if best.form == "level" else 0.0
+        for name, slope in slopes.items():
+            motor, gain = self._log[name], slope / (step if best.form == "rate" else 1.0)
+            terms[name] = {"gain": gain, "delay": best.lag * step, "centre": motor.middle}
+            offset += gain * (motor.middle - motor.mean)
+        own = {"offset": offset, "time_constant": max(best.time_constant, 0.5) * step}
+        return Equation(best.form, {OWN: own, **terms})
 
     def _busiest(self) -> slice:
         """The rows in which the least active motor does most."""
@@ -141,9 +187,7 @@ class Screen:
         first = int(activity.argmax())
         return slice(first, first + count)
 
-    def _targets(self, sensor: Column) -> list[tuple[Floats, float, int]]:
-        """For each span: the spectra of the sensor's changes and of their mask, and their sizes."""
-        targets = []
+    def _targets(self, sensor: Column) -> Iterator[_Target]:
         for spans in self._spans:
             change = bridged(sensor.values, self._log.clock.runs)
             for span in spans:
@@ -154,53 +198,65 @@ class Screen:
             wild = 3 * np.quantile(moving, 0.95) if len(moving) else 0.0
             change = np.where(known, change.clip(-wild, wild), 0.0)
             change = (change - change.sum() / max(known.sum(), 1)) * known
-            spectra = fft.rfft([change, known], self._size)
-            targets.append((spectra, float(change @ change), int(known.sum())))
-        return targets
+            if change.any() and known.sum() >= _LEAST_CHANGES:
+                spectra = fft.rfft([change, known], self._size)
+                yield _Target(sensor, spans, spectra, float(change @ change), int(known.sum()))
 
-    def _match(
-        self,
-        targets: list[tuple[Floats, float, int]],
-        motor: str,
-        command: Floats,
-        variant: object = None,
-        bank: list[tuple[Form, float]] = _BANK,
-    ) -> Iterator[Match]:
-        best: dict[Form, Match] = {}
-        for spans, (spectra, power, count) in zip(self._spans, targets, strict=False):
-            if not power or count < 10:
-                continue
-            key = motor, variant, spans
+    def _singly(
+        self, targets: list[_Target], name: object, command: Floats, bank: Bank = _BANK
+    ) -> list[tuple[float, float, float, Filter]]:
+        """Regress on one input. Give the evidence, share, slope and filter of each form's best."""
+        found = []
+        for target in targets:
+            key = name, target.spans
             if key not in self._banks:
-                outputs = np.array([_filtered(command[self._rows], *f, spans) for f in bank])
-                self._banks[key] = fft.rfft([outputs, outputs**2], self._size).conj()
-            plain, squared = self._banks[key]
-            products, energy = fft.irfft([plain * spectra[0], squared * spectra[1]], self._size)[
-                ..., : self._reach + 1
-            ]
+                outputs = np.array([_filtered(command[self._rows], *f, target.spans) for f in bank])
+                self._banks[key] = tuple(fft.rfft([outputs, outputs**2], self._size).conj())
+            products, energy = map(self._correlate, self._banks[key], target.spectra)
             energy = energy.clip(min=energy.max(axis=1, keepdims=True) / 10 + 1e-300)
-            shares = products**2 / energy / power
-            merit = _merit(shares, count / sum(spans))
+            shares = products**2 / energy / target.power
+            merit = _merit(shares, target)
             for row, lag in enumerate(merit.argmax(axis=1).tolist()):
-                slope = float(products[row, lag] / energy[row, lag])
-                match = Match(motor, *bank[row], lag, slope, shares[row, lag], merit[row, lag])
-                if match.form not in best or match.evidence > best[match.form].evidence:
-                    best[match.form] = match
-        return iter(best.values())
+                figures = merit[row, lag], shares[row, lag], products[row, lag] / energy[row, lag]
+                found.append((*map(float, figures), Filter(*bank[row], lag)))
+        return list({each[-1].form: each for each in sorted(found)}.values())
+
+    def _jointly(
+        self, target: _Target, name: object, inputs: Floats
+    ) -> tuple[float, float, Floats, Filter]:
+        """Likewise for several inputs that all go through one filter, whatever its form."""
+        key = name, target.spans
+        if key not in self._banks:
+            outputs = np.array([_filtered(inputs[:, self._rows], *f, target.spans) for f in _FEW])
+            normal = outputs @ outputs.transpose(0, 2, 1)
+            normal += np.eye(len(inputs)) * (1e-6 * normal + 1e-300)
+            self._banks[key] = fft.rfft(outputs, self._size).conj(), np.linalg.inv(normal)
+        spectra, inverse = self._banks[key]
+        products = self._correlate(spectra, target.spectra[0])
+        slopes = inverse @ products
+        shares = (slopes * products).sum(axis=1) / target.power
+        merit = _merit(shares, target) - len(inputs)
+        row, lag = map(int, np.unravel_index(merit.argmax(), merit.shape))
+        return merit[row, lag], shares[row, lag], slopes[row, :, lag], Filter(*_FEW[row], lag)
+
+    def _correlate(self, first: Floats, second: Floats) -> Floats:
+        return np.asarray(fft.irfft(first * second, self._size)[..., : self._reach + 1])
 
 
-def _merit(shares: Floats, trials: float) -> Floats:
+def _merit(shares: Floats, target: _Target) -> Floats:
     """The evidence at each delay. A longer one was picked from more tries, or is only as good."""
-    evidence = -np.log1p(-shares.clip(max=1 - 1e-4)) * trials / 2
+    evidence = -np.log1p(-shares.clip(max=1 - 1e-4)) * target.count / sum(target.spans) / 2
     return np.asarray(evidence * (1 - _AS_GOOD * np.log1p(np.arange(shares.shape[-1]))))
 
 
 def _filtered(command: Floats, form: Form, lag: float, spans: tuple[int, ...]) -> Floats:
-    output = lagged(command, lag)
-    output = (output - output.mean()).cumsum() if form == "rate" else output
+    """The changes of a filter's output, along the last axis."""
+    output = np.apply_along_axis(lagged, -1, command, lag)
+    if form == "rate":
+        output = (output - output.mean(axis=-1, keepdims=True)).cumsum(axis=-1)
     for span in spans:
-        output = output - np.r_[np.full(span, output[0]), output[:-span]][: len(output)]
-    return np.asarray(output - output.mean())
+        output = output - output[..., (np.arange(output.shape[-1]) - span).clip(min=0)]
+    return np.asarray(output - output.mean(axis=-1, keepdims=True))
 
 
 def gravity_start(log: Log, sensor: Column, match: Match) -> Equation | None:

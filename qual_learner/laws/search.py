@@ -121,7 +121,8 @@ def with_whole_delays(best: Fit) -> Fit:
         ahead = lead(best.equation, step)
         nearest = max(round((best.equation[key] - ahead) / step), 0)
         prompt = (0, 1) if count_trials(sample.log, key[0]) < 3 else (1, 0)
-        wholes = [*dict.fromkeys((*prompt, nearest))]
+        shared = [round((best.equation[other] - ahead) / step) for other in pinned[:1]]
+        wholes = [*dict.fromkeys((*shared, *prompt, nearest))]
         equations = [best.equation.changed({key: whole * step + ahead}) for whole in wholes]
         errors = sample.errors(equations)
         hopes = sample.loss(errors - best.move_for(errors, best.all_but([key])) @ best.jacobian)

@@ -21,6 +21,7 @@ from qual_learner.laws.shapes import EDGES
 _ENOUGH_TRIALS = 10  # changes of a command, for its having no effect to mean something
 _NEGLIGIBLE = 0.3  # of a sensor's motion: a bound that is looser rules nothing out
 _WIDEST_BAND = 0.15  # of a motor's span: likewise
+_FORETOLD = 0.15  # of a sensor's motion: the error of a law that foretells it
 _RELATED = 0.25  # the share of a sensor's changes that a command must match, to be its follower
 
 
@@ -40,6 +41,8 @@ def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> 
         is_driven = best is not None and is_complete(best) and best.error > best.sample.floor
         follows |= not (is_driven and lag == 0)
         leads = is_driven or (leads and lag > 0)
+    # What follows a sensor can't foretell it.
+    leads |= best is not None and lag > 0 and best.error < _FORETOLD * best.sample.motion
     if follows:
         return Doubt("closed_loop" if leads and best else "feedback", pair)
     if causality.period_of(motor):
