@@ -101,13 +101,19 @@ def is_reading_of(motor: Column, sensor: Column) -> bool:
     return bool(is_rough and abs(correlation(np.sign(shakes), np.sign(readings))) > _SHARED)
 
 
+def strongest_cycle(column: Column) -> tuple[float, float]:
+    """The period, in rows, of the sine that fits a variable best, and its share of the variance."""
+    values = column.filled - column.filled.mean()
+    size = fft.next_fast_len(8 * len(values), real=True)
+    shares = 2 * np.abs(fft.rfft(values, size)) ** 2 / (len(values) * (values @ values))
+    peak = max(int(shares.argmax()), 1)
+    return size / peak, float(shares[peak])
+
+
 def period_of(motor: Column) -> int:
     """The rows in one cycle of a command that only oscillates at one rate; otherwise 0."""
-    count, size = len(motor.filled), fft.next_fast_len(8 * len(motor.filled), real=True)
-    shares = 2 * np.abs(fft.rfft(motor.filled - motor.mean, size)) ** 2 / count**2
-    peak = int(shares.argmax())
-    is_sine = shares[peak] > _PERIODIC * motor.filled.var() and peak * count > 2.5 * size
-    return round(size / peak) if is_sine else 0
+    period, share = strongest_cycle(motor)
+    return round(period) if share > _PERIODIC and len(motor.values) > 2.5 * period else 0
 
 
 def starts_from_rest(sensor: Column, period: int) -> bool:

@@ -1,25 +1,24 @@
 """Sensors that follow from others: copies, rates, and those that another sensor carries along."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Estimate, Form, Law, Term
 from qual_learner.laws.causality import correlation
-from qual_learner.laws.coordinates import STOPS
-from qual_learner.laws.equation import OWN
 from qual_learner.laws.fitting import FOLDS, Fit
 from qual_learner.laws.log import Column, Log
-from qual_learner.laws.objective import Sample
 from qual_learner.signals.readings import bridged
 
 _SPAN = 8  # rows over which a speed is compared with a change of position
 _IS_RATE = 0.97  # the least correlation of the two
 _IS_COPY = 0.002  # of its usual change: the most by which a copy differs from its source
-_IS_TWIN = 0.95  # the correlation of two sensors that may read one thing
-_CARRIED = 0.1  # the gain in loss from allowing for another sensor's stops
+_USEFUL = 0.35  # of its motion: the greatest error of a derived law
+_AT_END = 0.005  # of its span, beyond its noise: a sensor that is this near an end is at it
+_IN_STEP = 1 / 3  # the least share of a carried sensor's motion that matches its carrier's
+_LEFT_BEHIND = 0.02  # the least share of the carrier's motion in which it rests
 
 
 @dataclass(frozen=True)
@@ -117,26 +116,40 @@ def beats(own: Fit, derived: Law) -> bool:
     )
 
 
-def is_carried(sample: Sample, fits: Iterable[Fit]) -> bool:
-    """Whether the sensor stalls at another's end stops, and so is moved by that one.
+def is_useful(derived: Law) -> bool:
+    return derived.error < _USEFUL * derived.motion
 
-    An offset from a moving hand is such a sensor. Contacts explain it, and no law of its own.
+
+def is_carried(own: Fit, fits: Iterable[Fit]) -> bool:
+    """Whether the sensor is only at times taken along by a body that its motor moves.
+
+    A pushed block and its offset from the hand are such. Contacts explain them, and no law.
     """
-    for other in fits:
-        carrier = other.sample.sensor
-        stops = {(OWN, name): None for name in STOPS if name in other.equation.own}
-        if carrier is sample.sensor or not stops or other.equation.form == "level":
+    return any(
+        _is_coupled_at_times(own.sample.log, own.sample.sensor, other.sample.sensor)
+        for other in fits
+        if other.equation.form != "level"
+        and set(own.equation.sources) & set(other.equation.sources)
+        and other.error / other.sample.motion < own.error / own.sample.motion
+    )
+
+
+def _is_coupled_at_times(log: Log, sensor: Column, carrier: Column) -> bool:
+    """The sensor often moves in step with the carrier, and at other times is left behind."""
+    clearance = 3 * sensor.noise + _AT_END * sensor.width
+    is_free = np.abs(sensor.values - sensor.middle) < sensor.width / 2 - clearance
+    for span in (1, _SPAN) if len(log) > _SPAN else ():
+        own, other = (np.abs(log.change(each.values, span)) for each in (sensor, carrier))
+        own_blur, other_blur = (2 * c.noise + 1e-4 * c.width for c in (sensor, carrier))
+        moving, towing = own > 5 * own_blur, other > 5 * other_blur
+        ratios = own[moving & towing] / other[moving & towing]
+        if len(ratios) < 10:
             continue
-        if abs(correlation(carrier.values, sample.sensor.values)) > _IS_TWIN:
-            continue
-        alongside = replace(sample, sensor=carrier, rates=None)
-        paths = alongside.simulate([other.equation, other.equation.changed(stops)])
-        moved, losses = sample.target - sample.origins(sample.windows.of(sample.sensor.values)), []
-        for path in np.nan_to_num(np.moveaxis(paths, 1, 0)):
-            carried = sample.scored(path) - sample.origins(path)
-            losses.append(
-                sample.loss(moved - carried * (carried @ moved) / (carried @ carried or 1))
-            )
-        if losses[0] < min(losses[1], sample.loss(moved)) - _CARRIED:
+        gains = np.quantile(ratios, np.linspace(0.1, 0.9, 9))[:, None]
+        misses = np.abs(own[moving] - gains * other[moving])
+        shares = (misses < np.hypot(own_blur, gains * other_blur)).mean(axis=1)
+        due = towing & is_free & (gains[shares.argmax()] * other > 5 * own_blur)
+        left = np.count_nonzero(own[due] < own_blur) > max(_LEFT_BEHIND * due.sum(), 2)
+        if left and shares.max() > _IN_STEP:
             return True
     return False

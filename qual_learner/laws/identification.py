@@ -1,5 +1,6 @@
 """Identifying one sensor's law: where the search starts, and whether any motor moves it at all."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,8 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Law
+from qual_learner.laws.causality import period_of, strongest_cycle
+from qual_learner.laws.coordinates import STOPS
 from qual_learner.laws.derived import is_carried
 from qual_learner.laws.equation import OWN, Equation, shape
 from qual_learner.laws.fitting import Fit, fit
@@ -15,9 +18,9 @@ from qual_learner.laws.log import Column, Log
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import USUAL_HORIZON, Sample
 from qual_learner.laws.parts import Options
-from qual_learner.laws.plausibility import is_plausible
+from qual_learner.laws.plausibility import follows_target, is_credible
 from qual_learner.laws.screening import Match, Screen, gravity_start
-from qual_learner.laws.search import advantage, best_of, improve, reshaped
+from qual_learner.laws.search import advantage, best_of, curves_of, improve, reshaped
 
 _LEAST_ROWS = 20
 _SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
@@ -60,29 +63,35 @@ class Identifier:
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
-        if is_carried(sample, others):
-            return None
-        if previous and (best := self._resumed(previous, sample)):
-            return best
-        leads = [strongest if strongest.evidence > first.evidence + _HINT else first]
-        leads += [next((m for m in self.matches if m.form != leads[0].form), first), first]
-        starts = [self._start(match, sample) for match in dict.fromkeys(leads)]
+        resumed = self._resumed(previous, sample) if previous else []
+        if resumed and is_complete(resumed[0]):
+            return improve(resumed[0], self.options)
+        leads = [*{match.form: match for match in reversed(self.matches)}.values()][::-1]
+        if strongest.evidence > first.evidence + _HINT:
+            leads += [m for m in self._nonlinear if m.evidence > _AS_LIKELY * strongest.evidence]
+        starts = [start for match in leads for start in self._starts(match, sample)]
+        starts = sorted(starts + resumed, key=lambda start: start.loss)
         null = _without_motors(sample)
+        if not starts or is_carried(starts[0], others):
+            return None
         if not is_promising and all(advantage(start, null) < 0 for start in starts):
             return None
         best = improve(starts[0], self.options)
         for start in starts[1:]:
-            if not is_complete(best) or start.loss < starts[0].loss + 0.1:
+            if not is_complete(best) or start.loss < starts[0].loss + 0.1 or _is_servo(start):
                 best = best_of([best, improve(start, self.options, best)])
-        for start in self._further_starts(best, leads) if not is_complete(best) else ():
+        for start in self._further_starts(sample, leads) if not is_complete(best) else ():
             if is_complete(best := best_of([best, improve(start, self.options, best)])):
                 break
+        if curves_of(best.equation):
+            plain = improve(self._skeleton(best), replace(self.options, curves=False), best)
+            best = best_of([best, *filter(is_credible, [plain])])
         return best if _needs_motors(best, null) else None
 
     def refined(self, best: Fit, anew: bool = False) -> Fit:
         """Go on with more rows, and with windows that are long enough to show a slow lag."""
         equation, step = best.equation, best.sample.step
-        lag = equation.own.get("time_constant", 0.0) / step * (equation.form == "level")
+        lag = equation.own.get("time_constant", 0.0) / step
         horizon = int(np.clip(3 * lag, USUAL_HORIZON, _LONGEST_HORIZON))
         sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
         is_alike = len(sample) < 1.1 * len(best.sample) and horizon < 1.5 * best.sample.horizon
@@ -91,34 +100,45 @@ class Identifier:
         elif is_alike and not anew:
             return best
         again = fit(equation, sample)
-        return improve(again, self.options) if is_plausible(again.equation, sample) else best
+        return improve(again, self.options) if is_credible(again) else best
 
     @cached_property
     def _nonlinear(self) -> list[Match]:
         return self.screen.nonlinear(self.sensor, self.options.factors)
 
-    def _start(self, match: Match, sample: Sample) -> Fit:
-        equation = match.equation
-        return reshaped(Fit.at(equation, sample)) if match.is_bent else fit(equation, sample)
+    def _starts(self, match: Match, sample: Sample) -> list[Fit]:
+        """A body that is often held by its stops looks sluggish without them."""
+        equations = [match.equation]
+        if match.form == "rate" and not self.sensor.period and self.sensor.dwellings:
+            stops = {(OWN, STOPS[side > 0]): at for side, at in self.sensor.dwellings.items()}
+            equations.append(match.equation.changed(stops))
+        fits = (reshaped(Fit.at(e, sample)) if match.is_bent else fit(e, sample) for e in equations)
+        return [start for start in fits if is_credible(start)]
 
-    def _further_starts(self, best: Fit, tried: list[Match]) -> Iterator[Fit]:
+    def _skeleton(self, best: Fit) -> Fit:
+        """The law without its curves, which may have hidden a limit or a band."""
+        curves = dict.fromkeys(curves_of(best.equation))
+        loads = {(OWN, "load_centre"): None} if (OWN, "drag") in curves else {}
+        return fit(best.equation.changed(curves | loads), best.sample)
+
+    def _further_starts(self, sample: Sample, tried: list[Match]) -> Iterator[Fit]:
         """Other ways in, for a law that leaves more than noise."""
-        first, sample = self.matches[0], best.sample
+        first = self.matches[0]
         for match in self._nonlinear:
             if match not in tried and match.evidence > _AS_LIKELY * first.evidence:
-                yield self._start(match, sample)
+                yield from self._starts(match, sample)
         if swing := gravity_start(self.log, self.sensor, first):
-            yield fit(swing, sample)
+            yield from filter(is_credible, [fit(swing, sample)])
 
-    def _resumed(self, previous: Law, sample: Sample) -> Fit | None:
-        """The law of an earlier fit, if it still leaves nothing but noise."""
+    def _resumed(self, previous: Law, sample: Sample) -> list[Fit]:
+        """The law of an earlier fit, refitted, if it still applies."""
         equation = Equation.of(previous)
         equation = equation.delayed(lead(equation, sample.step))
         known = {*self.options.motors, *self.options.factors.get(previous.terms[0].source, ())}
         if previous.is_derived or not known.issuperset(
             (*equation.sources, *equation.factors.values())
         ):
-            return None
+            return []
         source = equation.sources[0]
         if (
             "offset" not in equation.own
@@ -128,10 +148,11 @@ class Identifier:
             unshifted = equation.changed({(source, "neutral"): None})
             offset = -shape(unshifted.parameters[source], np.array(equation[source, "neutral"]))
             equation = unshifted.changed({(OWN, "offset"): float(offset)})
-        best = fit(equation, sample)
-        if is_complete(best) and is_plausible(best.equation, sample):
-            return improve(best, self.options)
-        return None
+        return list(filter(is_credible, [fit(equation, sample)]))
+
+
+def _is_servo(best: Fit) -> bool:
+    return follows_target(best.equation, best.equation.sources[0], best.sample)
 
 
 def _without_motors(sample: Sample) -> Fit:
@@ -142,12 +163,21 @@ def _without_motors(sample: Sample) -> Fit:
     return best_of(fit(equation, sample) for equation in equations)
 
 
+def _swinging(sample: Sample) -> Fit:
+    """A sensor that swings by itself, at its strongest frequency, matches any command somewhere."""
+    time = max(strongest_cycle(sample.sensor)[0], 4) * sample.step / math.tau
+    own = {"offset": sample.sensor.mean, "time_constant": time / 20, "inertia": 20 * time}
+    return fit(Equation("level", {OWN: own}), sample)
+
+
 def _needs_motors(best: Fit, null: Fit) -> bool:
     """A body that mostly rests suits the robust loss with no law, so squared errors count too."""
     sample, memory = best.sample, best.sample.memory(best.errors)
+    if not is_complete(best) and not period_of(sample.log[best.equation.sources[0]]):
+        null = best_of([null, _swinging(sample)])
     squares = [np.mean(each.errors**2) + sample.floor**2 for each in (null, best)]
     gain = max(null.loss - best.loss, float(np.log(squares[0] / squares[1])) / 2)
-    chance = (10 + 2 * len(best.keys)) * memory / len(sample)
+    chance = (10 + 2 * len(best.keys)) / sample.independent_errors(best.errors)
     return gain > max(min(chance, 1.0), min(_CLEAR_GAIN * memory / 10, _CLEAR_GAIN))
 
 

@@ -61,7 +61,7 @@ class _Learner:
             self._explain(sensor, offered[sensor.name], rates)
         for name, best in list(self._fits.items()):  # with what later sensors have to offer
             options = self._options(self._log[name])
-            if derived.is_carried(best.sample, self._fits.values()):
+            if derived.is_carried(best, self._fits.values()):
                 del self._fits[name]
             elif options != offered[name] and not is_complete(best):
                 self._fits[name] = improve(best, options, only_factors=True)
@@ -89,7 +89,7 @@ class _Learner:
         speeds = next((r.speeds(self._log) for r in rates.values() if r.position == name), None)
         identifier = Identifier(self._screen, self._log, sensor, matches, options, speeds)
         best = identifier.search(self._fits.values(), self._previous.get(name))
-        if as_rate and not (best and derived.beats(best, as_rate)):
+        if as_rate and not (best and derived.beats(best, as_rate)) and derived.is_useful(as_rate):
             self._derived.append(as_rate)
             return
         doubt = verdicts.doubt_of_cause(self._log, sensor, best, matches[0])

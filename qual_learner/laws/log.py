@@ -14,6 +14,7 @@ from qual_learner.signals.readings import clean_readings, usual_step
 
 _MOST_ROWS, _BLOCK = 40_000, 2_000  # more rows than this hardly narrow a range
 _LEAD_IN = 20  # rows
+_DWELLING = 0.02  # of the rows
 _QUARTILE = 2.666  # of |fourth differences| of unit white noise
 
 
@@ -76,6 +77,17 @@ class Column:
         levels, counts = np.unique(values, return_counts=True)
         ends = (end for end in (0, -1) if values[0] == levels[end] and counts[end] == counts.max())
         return next((1 if end else -1 for end in ends), 0)
+
+    @cached_property
+    def dwellings(self) -> dict[int, float]:
+        """By side, -1 or 1, the ends of its span at which it stays for a while."""
+        values, found = self.values[self.known], {}
+        blur = 2 * self.noise + 1e-3 * self.width
+        for side in (-1, 1):
+            end = np.quantile(side * values, 0.997) - self.noise
+            if np.count_nonzero(side * values > end - blur) > max(_DWELLING * len(values), 8):
+                found[side] = side * float(end)
+        return found
 
     @property
     def is_switch(self) -> bool:

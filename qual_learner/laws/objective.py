@@ -158,6 +158,12 @@ class Sample:
         shared = max(np.square(np.bincount(block, pulls)).sum() for block in blocks)
         return float(max(shared / (pulls @ pulls or 1.0), 1.0))
 
+    def independent_errors(self, errors: Floats) -> float:
+        """How many there are, allowing for a drift that lasts from window to window."""
+        pulls = errors * self.weights(errors)
+        shared = (np.square(np.bincount(self.window_of // n, pulls)).sum() for n in (3, 8))
+        return len(errors) / max(self.memory(errors), max(shared) / (pulls @ pulls or 1.0))
+
     def price(self, errors: Floats) -> float:
         """The gain in loss that one more parameter must bring."""
         memory = min(self.memory(errors), _LONGEST_MEMORY)

@@ -4,6 +4,7 @@ Each proposal is simulated at a few trial values, all at once, and the other par
 refitted to first order.
 """
 
+import cmath
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.law import Form
 from qual_learner.laws.coordinates import FORCES, SLOPES, STOPS, drive_scale
 from qual_learner.laws.equation import OWN, Changes, Equation, Key
 from qual_learner.laws.fitting import Fit
@@ -43,10 +45,12 @@ class Options:
     Attributes:
         motors: With the delay, in rows, at which each best matches the sensor.
         factors: For each motor, the variables that do not depend on it.
+        curves: Whether the parts that fit nearly any response are allowed.
     """
 
     motors: Mapping[str, int]
     factors: Mapping[str, Sequence[str]]
+    curves: bool = True
 
 
 @dataclass(frozen=True)
@@ -315,10 +319,27 @@ def _as_rate(best: Fit) -> Equation:
     kept = {name: own[name] for name in STOPS if name in own}
     kept["offset"] = (own["offset"] - float(best.sample.target.mean())) / lag
     kept["time_constant"] = own.get("inertia", best.sample.step)
-    rate = replace(equation, form="rate", parameters={**equation.parameters, OWN: kept})
-    for source in rate.sources:
-        rate = _scaled(rate, source, 1 / lag)
-    return rate.changed({key: None for key in rate if key[1] in CURVES})
+    return _converted(equation, "rate", kept, 1 / lag)
+
+
+def _as_spring(best: Fit) -> Equation | None:
+    """A pendulum, with its load made straight where it swings."""
+    equation, own, centre = best.equation, best.equation.own, float(best.sample.target.mean())
+    turn = cmath.exp(1j * own["wavenumber"] * (centre - own["load_centre"]))
+    load = turn * complex(own["gravity_sine"], own["gravity_cosine"])
+    if (stiffness := own["wavenumber"] * load.real) <= 0 or "time_constant" not in own:
+        return None
+    kept = {name: own[name] for name in STOPS if name in own}
+    kept["offset"] = centre + (own.get("offset", 0.0) - load.imag) / stiffness
+    kept |= {"time_constant": 1 / stiffness, "inertia": own["time_constant"]}
+    return _converted(equation, "level", kept, 1 / stiffness)
+
+
+def _converted(equation: Equation, form: Form, own: dict[str, float], scale: float) -> Equation:
+    converted = replace(equation, form=form, parameters={**equation.parameters, OWN: own})
+    for source in equation.sources:
+        converted = _scaled(converted, source, scale)
+    return converted.changed({key: None for key in converted if key[1] in CURVES})
 
 
 def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]:
@@ -334,6 +355,8 @@ def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]
         }
         undamped = equation.changed({**changes, **_own(time_constant=None)})
         yield replace(undamped, form="acceleration"), best.loss
+    if equation.form == "rate" and "wavenumber" in own and (spring := _as_spring(best)):
+        yield spring, best.loss
     if equation.form == "level" and "time_constant" in own and not equation.unsigned:
         if own["time_constant"] > 4 * horizon:
             yield _as_rate(best), best.loss

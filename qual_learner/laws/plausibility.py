@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
-from qual_learner.laws.coordinates import factor_reach
+from qual_learner.laws.coordinates import STOPS, factor_reach
 from qual_learner.laws.equation import BENDS, OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
@@ -17,6 +17,7 @@ NARROWEST_BAND = 0.015  # of a motor's span: a narrower one can't be told from a
 _BEYOND = 0.02  # of a span: how far commands must have gone past a corner
 _PRESSED = 0.04  # of a span: how far a sensor would have gone past a limit
 _GIVE = 0.03  # of a span: how far a real stop yields
+_PASSED = 0.002  # of the rows: no more may lie beyond a limit
 _YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met no limit
 _LEAST_PRESSED = 6  # rows
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
@@ -28,11 +29,13 @@ _PACES = "slew_limit", "speed_limit"
 
 
 def follows_target(equation: Equation, source: str, sample: Sample) -> bool:
+    if equation.form != "level":
+        return False
     motor = sample.log[source]
     commands = motor.at(_SHARES)
     settled = equation.own.get("offset", 0.0) + shape(equation.parameters[source], commands)
     gap = np.median(np.abs(settled - commands))
-    return bool(equation.form == "level" and gap < _LIKE_UNITS * motor.width)
+    return bool(gap < _LIKE_UNITS * motor.width)
 
 
 def idle_side(equation: Equation, source: str, sample: Sample) -> int:
@@ -43,7 +46,9 @@ def idle_side(equation: Equation, source: str, sample: Sample) -> int:
     """
     if follows_target(equation, source, sample):
         return 0
-    is_limited = {"drive_min", "drive_max"} <= equation.own.keys()
+    top = np.sign(equation[source, "gain"])
+    names = (name for name in equation.own if equation.form == "level" or name not in STOPS)
+    is_limited = any(_LIMITS.get(name) == top for name in names)
     return sample.log[source].resting_end or (0 if is_limited else -1)
 
 
@@ -67,10 +72,11 @@ def is_plausible(equation: Equation, sample: Sample) -> bool:
         and own.get("time_constant", 0) < sample.step
     ):
         return False  # what has no inertia does not swing, and is a level
-    if any(
-        _is_passed(equation, name, side, sample) for name, side in _LIMITS.items() if name in own
-    ):
-        return False
+    source = equation.sources[0]
+    if equation.form == "level" and (idle := idle_side(equation, source, sample)):
+        side = idle * np.sign(equation[source, "gain"])
+        if any(name in own for name in _LIMITS if _LIMITS[name] == side):
+            return False  # it is the level of an idle motor
     return all(_has_plausible_shape(equation, source, sample) for source in equation.sources)
 
 
@@ -90,6 +96,10 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
         return False
     if band := _band_of(equation, sample, source):
         low, high = band
+        side = ("band_low" in term) - ("band_high" in term)
+        has_jump = "jump_low" in term or "jump_high" in term
+        if side and not has_jump and side != idle_side(equation, source, sample):
+            return False
         tried = np.any((low <= motor.levels) & (motor.levels <= high))
         if not tried or high - low < NARROWEST_BAND * motor.width:
             return False
@@ -155,14 +165,15 @@ def _give(sensor: Column) -> float:
     return _GIVE * sensor.width + 4 * sensor.noise
 
 
-def _is_passed(equation: Equation, name: str, side: int, sample: Sample) -> bool:
-    """An object that is sometimes in the way is no limit. Nor is the level of an idle motor."""
-    sensor, source = sample.sensor, equation.sources[0]
-    if equation.form != "level" and name.startswith("drive"):
-        return False
-    idle = idle_side(equation, source, sample) if equation.form == "level" else 0
-    beyond = side * (sensor.values[sensor.known] - equation[OWN, name]) > _give(sensor)
-    return bool(side * np.sign(equation[source, "gain"]) == idle or beyond.mean() > 0.002)
+def is_credible(best: Fit) -> bool:
+    """Whether it is plausible, and no limit was passed. An object in the way is no limit."""
+    equation, sensor = best.equation, best.sample.sensor
+    readings = sensor.values[sensor.known]
+    return is_plausible(equation, best.sample) and not any(
+        np.mean(side * (readings - equation[OWN, name]) > _give(sensor)) > _PASSED
+        for name, side in _LIMITS.items()
+        if name in equation.own and (equation.form == "level" or name in STOPS)
+    )
 
 
 def _is_met(best: Fit, name: str, side: int) -> bool:

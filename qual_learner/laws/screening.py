@@ -7,15 +7,16 @@ correlated with the sensor's, at every delay at once.
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import fft
 
-from qual_learner.core.arrays import Floats
+from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Form
 from qual_learner.laws.equation import OWN, Equation
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.windows import lagged
+from qual_learner.signals.delays import Effect, LagSearch
 from qual_learner.signals.readings import bridged
 
 LONGEST_DELAY = 500  # rows
@@ -30,7 +31,7 @@ _LEAST_CHANGES = 10
 _AS_GOOD = 0.02  # of the unexplained share: of delays that fit alike, the shortest is taken
 _HINGES = np.arange(10) / 10  # of a motor's span
 _LEAST_PART = 0.15  # of the strongest motor's effect, for another to be in a first guess
-_MOST_PRODUCTS = 2
+_MOST_PRODUCTS = 3
 
 
 @dataclass(frozen=True, order=True)
@@ -69,13 +70,11 @@ class Match:
 
 @dataclass(frozen=True, eq=False)
 class _Target:
-    """A sensor's changes over `spans`: their spectrum and their mask's, their power and number."""
+    """A sensor's changes over `spans`."""
 
     sensor: Column
     spans: tuple[int, ...]
-    spectra: Floats
-    power: float
-    count: int
+    effect: Effect
 
 
 class Screen:
@@ -87,20 +86,20 @@ class Screen:
         count = self._rows.stop - self._rows.start
         runs = np.bincount(log.clock.runs - log.clock.runs[0])
         typical_run = int((runs**2).sum() / runs.sum())
-        self._reach = max(min(count // 5, typical_run // 3, LONGEST_DELAY), 1)
-        self._size = fft.next_fast_len(count + self._reach, real=True)
+        reach = max(min(count // 5, typical_run // 3, LONGEST_DELAY), 1)
+        self._search = LagSearch(count, reach)
         # Slow changes stand out from noise. Changes of quick changes are little affected by load.
         self._spans = (min(max(min(count // 12, typical_run // 4), 1), 16),), (3, 3)
-        self._banks: dict[object, tuple[Floats, ...]] = {}
+        self._banks: dict[object, Any] = {}
 
     def linear(self, sensor: Column, motors: Iterable[str]) -> list[Match]:
         """The best match of each form with each motor, the strongest first."""
-        targets = list(self._targets(sensor))
-        found = [
-            Match(self._guess(sensor, best, {name: slope}), best.lag, share, evidence)
-            for name in motors
-            for evidence, share, slope, best in self._singly(targets, name, self._log[name].filled)
-        ]
+        everywhere, found = list(self._targets(sensor)), []
+        for motor in (self._log[name] for name in motors):
+            targets = everywhere if motor.known.all() else list(self._targets(sensor, motor.known))
+            for evidence, share, slope, best in self._singly(targets, motor.name, motor.filled):
+                guess = self._guess(sensor, best, {motor.name: slope})
+                found.append(Match(guess, best.lag, share, evidence))
         return sorted(found, key=lambda match: -match.evidence)
 
     def nonlinear(self, sensor: Column, factors: Mapping[str, Sequence[str]]) -> list[Match]:
@@ -187,20 +186,14 @@ class Screen:
         first = int(activity.argmax())
         return slice(first, first + count)
 
-    def _targets(self, sensor: Column) -> Iterator[_Target]:
+    def _targets(self, sensor: Column, usable: Bools | bool = True) -> Iterator[_Target]:
         for spans in self._spans:
             change = bridged(sensor.values, self._log.clock.runs)
             for span in spans:
                 change = self._log.change(change, span)
-            change = change[self._rows]
-            known = ~np.isnan(change)
-            moving = np.abs(change[known & (change != 0)])
-            wild = 3 * np.quantile(moving, 0.95) if len(moving) else 0.0
-            change = np.where(known, change.clip(-wild, wild), 0.0)
-            change = (change - change.sum() / max(known.sum(), 1)) * known
-            if change.any() and known.sum() >= _LEAST_CHANGES:
-                spectra = fft.rfft([change, known], self._size)
-                yield _Target(sensor, spans, spectra, float(change @ change), int(known.sum()))
+            effect = self._search.effect(np.where(usable, change, np.nan)[self._rows])
+            if effect.power and effect.count >= _LEAST_CHANGES:
+                yield _Target(sensor, spans, effect)
 
     def _singly(
         self, targets: list[_Target], name: object, command: Floats, bank: Bank = _BANK
@@ -211,13 +204,11 @@ class Screen:
             key = name, target.spans
             if key not in self._banks:
                 outputs = np.array([_filtered(command[self._rows], *f, target.spans) for f in bank])
-                self._banks[key] = tuple(fft.rfft([outputs, outputs**2], self._size).conj())
-            products, energy = map(self._correlate, self._banks[key], target.spectra)
-            energy = energy.clip(min=energy.max(axis=1, keepdims=True) / 10 + 1e-300)
-            shares = products**2 / energy / target.power
+                self._banks[key] = self._search.causes(outputs)
+            slopes, shares = self._search.fit(self._banks[key], target.effect)
             merit = _merit(shares, target)
             for row, lag in enumerate(merit.argmax(axis=1).tolist()):
-                figures = merit[row, lag], shares[row, lag], products[row, lag] / energy[row, lag]
+                figures = merit[row, lag], shares[row, lag], slopes[row, lag]
                 found.append((*map(float, figures), Filter(*bank[row], lag)))
         return list({each[-1].form: each for each in sorted(found)}.values())
 
@@ -228,24 +219,16 @@ class Screen:
         key = name, target.spans
         if key not in self._banks:
             outputs = np.array([_filtered(inputs[:, self._rows], *f, target.spans) for f in _FEW])
-            normal = outputs @ outputs.transpose(0, 2, 1)
-            normal += np.eye(len(inputs)) * (1e-6 * normal + 1e-300)
-            self._banks[key] = fft.rfft(outputs, self._size).conj(), np.linalg.inv(normal)
-        spectra, inverse = self._banks[key]
-        products = self._correlate(spectra, target.spectra[0])
-        slopes = inverse @ products
-        shares = (slopes * products).sum(axis=1) / target.power
+            self._banks[key] = self._search.joint_causes(outputs)
+        slopes, shares = self._search.fit_jointly(self._banks[key], target.effect)
         merit = _merit(shares, target) - len(inputs)
         row, lag = map(int, np.unravel_index(merit.argmax(), merit.shape))
         return merit[row, lag], shares[row, lag], slopes[row, :, lag], Filter(*_FEW[row], lag)
 
-    def _correlate(self, first: Floats, second: Floats) -> Floats:
-        return np.asarray(fft.irfft(first * second, self._size)[..., : self._reach + 1])
-
 
 def _merit(shares: Floats, target: _Target) -> Floats:
     """The evidence at each delay. A longer one was picked from more tries, or is only as good."""
-    evidence = -np.log1p(-shares.clip(max=1 - 1e-4)) * target.count / sum(target.spans) / 2
+    evidence = -np.log1p(-shares.clip(max=1 - 1e-4)) * target.effect.count / sum(target.spans) / 2
     return np.asarray(evidence * (1 - _AS_GOOD * np.log1p(np.arange(shares.shape[-1]))))
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from qual_learner.laws.causality import count_trials
-from qual_learner.laws.coordinates import free_keys
+from qual_learner.laws.coordinates import STOPS, free_keys
 from qual_learner.laws.equation import BENDS, Equation, Key
 from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import Sample
 from qual_learner.laws.parts import Options, likeliest_factor, propose_parts
-from qual_learner.laws.plausibility import is_plausible, unwitnessed
-from qual_learner.laws.shapes import propose_shapes
+from qual_learner.laws.plausibility import follows_target, is_credible, is_plausible, unwitnessed
+from qual_learner.laws.shapes import CURVES, propose_shapes
 
 _MOST_ROUNDS = 14
 _MOST_FITS = 4  # in one round
@@ -24,13 +24,26 @@ _WEIGHTS = {
     **dict.fromkeys(BENDS, 2.2),
     **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
     **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
+    **dict.fromkeys(STOPS, 1.7),
     "factor_zero": 4.0,
     "delay": 3.0,
 }
 
 
 def size(equation: Equation, sample: Sample) -> float:
-    return sum(_WEIGHTS.get(name, 1.0) for _, name in free_keys(equation, sample))
+    weights = _WEIGHTS
+    if (
+        not equation.is_prompt
+        and equation.sources
+        and follows_target(equation, equation.sources[0], sample)
+    ):
+        weights = weights | dict.fromkeys(STOPS, 0.3)  # a joint has stops, not a limited target
+    return sum(weights.get(name, 1.0) for _, name in free_keys(equation, sample))
+
+
+def curves_of(equation: Equation) -> list[Key]:
+    """The parts that fit nearly any response a little, and so may hide a plainer cause."""
+    return [key for key in equation if key[1] in (*CURVES, "drag", "slack")]
 
 
 def advantage(new: Fit, old: Fit) -> float:
@@ -68,7 +81,7 @@ def improve(
                 continue
             trial, fits = fit(equation, sample), fits + 1
             gain = advantage(trial, best)
-            if gain > margin and is_plausible(trial.equation, sample):
+            if gain > margin and is_credible(trial):
                 chosen, margin = trial, gain
             elif chosen is best:
                 refused[change] = best.loss
@@ -86,7 +99,7 @@ def _proposals(best: Fit, options: Options) -> list[tuple[Equation, float]]:
     for source in best.equation.sources:
         proposals += propose_shapes(best, source)
     present, hopeful = size(best.equation, sample), []
-    for equation, loss in proposals:
+    for equation, loss in (p for p in proposals if options.curves or not curves_of(p[0])):
         gain, toll = best.loss - loss, best.price * (size(equation, sample) - present)
         toll -= _UNWITNESSED * sum(key not in equation for key in unwitnessed(best))
         generous = gain * _OPTIMISM if gain > 0 else gain / _OPTIMISM**2

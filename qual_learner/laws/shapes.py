@@ -16,7 +16,6 @@ from qual_learner.laws.equation import BENDS, OWN, Equation, shape, through_term
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
-from qual_learner.laws.plausibility import idle_side
 
 EDGES = "band_low", "band_high"
 JUMPS = "jump_low", "jump_high"
@@ -49,8 +48,7 @@ def propose_shapes(best: Fit, source: str) -> Iterator[tuple[Equation, float]]:
 
     can_saturate = is_plain and len(equation.sources) == 1
     can_saturate &= not {"drive_min", "drive_max"} & equation.own.keys()
-    idle = idle_side(equation, source, sample)
-    for candidate in _candidates(term, motor, knots, idle, can_saturate):
+    for candidate in _candidates(term, motor, knots, can_saturate):
         is_banded = any(edge in candidate for edge in EDGES)
         # A lone motor's dead band is where a rate is zero.
         is_alone = equation.form != "level" and len(equation.sources) == 1 and is_plain
@@ -111,9 +109,7 @@ def _solve(term: Term, knots: Floats, gram: Floats, with_offset: bool) -> tuple[
     return picked, weights[chosen] @ basis[chosen]
 
 
-def _candidates(
-    term: Term, motor: Column, knots: Floats, idle: int, can_saturate: bool
-) -> Iterator[Term]:
+def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) -> Iterator[Term]:
     """The term with one part added, taken away, or put in the place of the others."""
     plain = _without(term, *EDGES, *JUMPS, *CURVES, *_LIMITS, "reverse_gain")
     plain["centre"] = motor.middle
@@ -147,7 +143,7 @@ def _candidates(
         if any(edge in base for edge in EDGES):
             yield from _band_parts(base)
         else:
-            yield from _bands(base, motor, knots, idle)
+            yield from _bands(base, motor, knots)
             yield base | {"curvature": 0.0, "centre": inner}
         yield base | {"skew": 0.0}
         if can_saturate and len(inner) > 2:
@@ -177,7 +173,7 @@ def _continuous(term: Term) -> Term:
     return _without(term, *JUMPS) | edges
 
 
-def _bands(base: Term, motor: Column, knots: Floats, idle: int) -> Iterator[Term]:
+def _bands(base: Term, motor: Column, knots: Floats) -> Iterator[Term]:
     base = _without(base, "neutral")
     places = np.union1d(knots, (knots[1:] + knots[:-1]) / 2) if len(knots) < _KNOTS else knots
     places = places[1:-1][:: 1 + len(places) // 40]
@@ -190,11 +186,10 @@ def _bands(base: Term, motor: Column, knots: Floats, idle: int) -> Iterator[Term
         grain = np.diff(places).min() / 2
         edges = {"band_low": pairs[:, :1] - grain, "band_high": pairs[:, 1:] + grain}
         yield both | edges | dict.fromkeys(JUMPS, 0.0)
-    if idle:
-        side = idle < 0
-        one = base | {EDGES[side]: places[:, None], "centre": motor.span[not side]}
-        yield one
-        yield one | {JUMPS[side]: 0.0}
+    side = motor.resting_end <= 0
+    one = base | {EDGES[side]: places[:, None], "centre": motor.span[not side]}
+    yield one
+    yield one | {JUMPS[side]: 0.0}
 
 
 def _band_parts(base: Term) -> Iterator[Term]:

@@ -152,5 +152,11 @@ class Windows:
         key = name, lag, time_constant
         if key not in self._gathered:
             ticks = (self._wanted - lag).clip(self.earliest, self.ends - 1)
-            self._gathered[key] = lagged(self.columns[name], time_constant / self.step)[ticks]
+            self._gathered[key] = self._lagged(name, time_constant)[ticks]
         return self._gathered[key]
+
+    def _lagged(self, name: str, time_constant: float) -> Floats:
+        if not time_constant:
+            return self.columns[name]
+        runs = np.split(self.columns[name], np.unique(self.earliest[self.earliest > 0]))
+        return np.concatenate([lagged(run, time_constant / self.step) for run in runs])

@@ -51,6 +51,19 @@ class LagSearch:
         spectra, largest = fft.rfft([changes, known], self._size), np.abs(changes).max(initial=0)
         return Effect(spectra, float(changes @ changes), int(known.sum()), float(largest))
 
+    def joint_causes(self, changes: Floats) -> tuple[Floats, Floats]:
+        """Transform changes of shape (groups, causes, rows), for `fit_jointly`."""
+        normal = changes @ changes.transpose(0, 2, 1)
+        normal += np.eye(changes.shape[1]) * (1e-6 * normal + 1e-300)
+        return fft.rfft(changes, self._size).conj(), np.linalg.inv(normal)
+
+    def fit_jointly(self, causes: tuple[Floats, Floats], effect: Effect) -> tuple[Floats, Floats]:
+        """The slopes (groups, causes, lags) of each group, and the shares (groups, lags)."""
+        spectra, inverse = causes
+        products = fft.irfft(spectra * effect.spectra[0], self._size)[..., : self.reach + 1]
+        slopes = inverse @ products
+        return slopes, (slopes * products).sum(axis=1) / effect.power
+
     def fit(self, causes: Floats, effect: Effect) -> tuple[Floats, Floats]:
         """Shapes (causes, lags): the slopes, and the shares of the effect's power explained."""
         sums = fft.irfft(causes * effect.spectra[:, None], self._size)
