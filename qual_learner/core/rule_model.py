@@ -124,9 +124,10 @@ class Rule:
 
     Attributes:
         table: One row for each combination of the context's values that was seen.
-        reliability: The share of successes where the context is favourable.
+        reliability: The share of successes where the context is favourable, with each occasion
+            counted once, however many steps it lasted.
         interval: The 95% interval of `reliability`.
-        count: The number of trials behind `reliability`.
+        count: The occasions behind `reliability`: between any two, the cause lapsed.
         delay: From cause to effect, in seconds.
         entropy: Of success, given the context, in bits.
         gain: For a motor's rule, the effect's speed for each unit of command past the threshold.

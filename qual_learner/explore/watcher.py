@@ -79,8 +79,7 @@ class _Trial:
     def _has_room(self, place: dict[str, float]) -> bool:
         means, name = self._means, self._name
         end = means.sensing[name].span[self._way > 0]
-        bounded = not (self.drive.is_level or means.schema[name].period)
-        bounded |= self.drive.follows and (name, self._way) in means.stops
+        bounded = not (self.drive.rule.effect.level or means.schema[name].period)
         if bounded and self._way * (end - place[name]) < 3 * means.clearance(name):
             return False
         needs = self.drive.needs.items()

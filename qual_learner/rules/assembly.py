@@ -65,16 +65,17 @@ def _unexplained(miner: Miner, doubts: Sequence[Doubt]) -> list[Doubt]:
 
 def _finish(draft: Draft, ids: dict[str, str]) -> Rule:
     claim, events = draft.claim, draft.events
-    occasions = len(np.unique(draft.expected.occasions))
+    shares = draft.expected.shares
+    reliability, occasions = float(shares.sum()) / max(len(shares), 1), len(shares)
     return Rule(
         kind=claim.kind,
         cause=_renamed(claim.cause, ids),
         effect=claim.effect,
         context=draft.context,
-        reliability=draft.reliability,
+        reliability=reliability,
         count=occasions,
         delay=events.delay(claim, draft.expected),
-        interval=wilson_interval(draft.reliability, occasions) if occasions else (0.0, 1.0),
+        interval=wilson_interval(reliability, occasions) if occasions else (0.0, 1.0),
         entropy=draft.entropy,
         table=tuple(_context_rows(draft, ids)),
         history=draft.history,

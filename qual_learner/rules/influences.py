@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from qual_learner.core.arrays import Bools, Floats
-from qual_learner.core.law import Law, Term
+from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.laws.equation import Equation, shape, through_term
 from qual_learner.laws.windows import Windows, held
 from qual_learner.rules.rows import delayed
@@ -19,6 +19,7 @@ _SIGMAS = 3.0  # of noise: a speed that is nearer than this to its resting value
 _RESOLUTION = 1e-3  # of its span: likewise for a sensor with no noise
 _CLEAR_OF_ZERO = 0.1  # of a factor's greatest size
 _LEAST_SHARE = 0.02  # of the rows, for a factor to have been seen with one sign
+_LIMITS = {-1: ("lower_stop", "drive_min"), 1: ("upper_stop", "drive_max")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +100,13 @@ class Influence:
         keep = math.exp(-self.experience.step_time / time_constant) if time_constant > 0 else 0.0
         return np.asarray(lfilter([1 - keep], [1, -keep], drive - drive[0]) + drive[0])
 
+    def beyond_slack(self) -> Floats | None:
+        """For each step, the way that a servo with slack is pulled; 0 while it is within that."""
+        if self.order or len(self.law.terms) > 1 or not (slack := self.law.value("slack")):
+            return None
+        gap = self.rest + np.roll(self.drive(), -1) - self.sensor.values
+        return np.asarray(np.sign(gap) * (np.abs(gap) > abs(self.scale) * slack))
+
     def slope(self, first: float, last: float) -> float:
         """The mean gain between two commands, with a factor that is large and positive."""
         ends = self.curve(np.array([first, last]))
@@ -121,11 +129,13 @@ class Influence:
             return bool(self.term.factor)
         return self.experience.signals[self.term.factor].is_switch and len(self.factor_signs) == 1
 
-    @property
-    def is_speed(self) -> bool:
-        """Whether the law's sensor is a level that rests in a dead band or at a neutral."""
-        rests = any(map(self.term.get, ("band_low", "band_high", "neutral")))
-        return self.law.form == "level" and rests
+    def limit(self, direction: int) -> Estimate | None:
+        """The nearer of the law's end stop and its saturation, if one motor alone reaches that."""
+        law, (stop, saturation) = self.law, _LIMITS[direction]
+        saturates = law.form == "level" and len(law.terms) == 1
+        limits = filter(None, (law.get(stop), law.get(saturation) if saturates else None))
+        nearest = min(limits, key=lambda limit: direction * limit.value, default=None)
+        return None if law.unsigned and direction < 0 else nearest
 
     @property
     def has_load(self) -> bool:

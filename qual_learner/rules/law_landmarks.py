@@ -14,7 +14,6 @@ from qual_learner.rules.signals import Signal
 STOPS: dict[int, Kind] = {-1: "lower_stop", 1: "upper_stop"}
 EDGES = {-1: "band_low", 1: "band_high"}
 
-_SATURATIONS = {-1: "drive_min", 1: "drive_max"}
 _NEAR_ZERO = 0.01  # of a variable's span: a neutral that is nearer to zero is zero
 _AGREEMENT = 0.001  # of a variable's span: ranges that are nearer than this agree
 
@@ -58,7 +57,8 @@ def read_landmarks(influences: Sequence[Influence], spaces: Spaces) -> tuple[Spa
             spaces, mark = spaces.inserting(name, low, high, "threshold", _evidence(corner))
         marks[term, corner.estimate.name] = mark
     for influence in own:
-        spaces = _with_stops(influence, spaces)
+        for direction in STOPS:
+            spaces = _with_limit(influence, direction, spaces)
     return spaces, marks
 
 
@@ -116,23 +116,16 @@ def _evidence(corner: _Corner) -> Evidence | None:
     return gather_evidence(values[known], went[known] == effect.direction, effect)
 
 
-def _with_stops(influence: Influence, spaces: Spaces) -> Spaces:
-    """A level that one motor saturates has a limit too. With more, it may be only theirs."""
-    law, sensor = influence.law, influence.sensor
-    saturates = law.form == "level" and len(law.terms) == 1
-    for direction, kind in STOPS.items():
-        limits = [law.get(kind), law.get(_SATURATIONS[direction]) if saturates else None]
-        ends = [limit for limit in limits if limit]
-        if not ends or spaces.of_kind(sensor.name, kind) or (law.unsigned and direction < 0):
-            continue
-        stop = min(ends, key=lambda end: direction * end.value)
-        if influence.is_speed:  # a top speed is no end stop
-            kind = "threshold"
-        drive = influence.drive()
-        push = drive if influence.order else np.diff(influence.lagged(drive), append=0)
-        pressed = influence.where_known(sensor.rate) & (direction * push > 0)
-        effect = Condition(sensor.name, direction)
-        moved = sensor.direction[pressed] == direction
-        evidence = gather_evidence(sensor.values[pressed], moved, effect)
-        spaces, _ = spaces.inserting(sensor.name, *_centred(stop, sensor), kind, evidence)
-    return spaces
+def _with_limit(influence: Influence, direction: int, spaces: Spaces) -> Spaces:
+    """Mark how far the sensor goes. Saturation, as at a top speed, is no end stop."""
+    if not (limit := influence.limit(direction)):
+        return spaces
+    sensor, drive = influence.sensor, influence.drive()
+    kind = STOPS[direction] if limit.name in STOPS.values() else "threshold"
+    if kind != "threshold" and spaces.of_kind(sensor.name, kind):  # from the law's other term
+        return spaces
+    push = drive if influence.order else np.diff(influence.lagged(drive), append=0)
+    pressed = influence.where_known(sensor.rate) & (direction * push > 0)
+    moved = sensor.direction[pressed] == direction
+    evidence = gather_evidence(sensor.values[pressed], moved, Condition(sensor.name, direction))
+    return spaces.inserting(sensor.name, *_centred(limit, sensor), kind, evidence)[0]

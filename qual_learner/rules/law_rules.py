@@ -23,7 +23,7 @@ from qual_learner.rules.contexts import add_context
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.influences import Influence, find_influences
 from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.law_landmarks import EDGES, STOPS, Marks, read_landmarks
+from qual_learner.rules.law_landmarks import EDGES, Marks, read_landmarks
 from qual_learner.rules.pruning import is_sound
 from qual_learner.rules.rows import delayed, number_occasions, sustained
 from qual_learner.rules.signals import Signal
@@ -154,7 +154,8 @@ class _Reader:
         """The law names the end stop and the interlock. Any other context is mined."""
         influence, bare = self.influence, draft
         way = (draft.claim.effect.direction or 0) * (1 if influence.scale > 0 else -1)
-        if self.spaces.of_kind(influence.law.sensor, STOPS[way]):
+        is_top_speed = influence.law.form == "level" and self.edges
+        if influence.limit(way) and not is_top_speed:
             draft = replace(draft, context=(influence.law.sensor,))
             draft = draft.noting("landmark", influence.law.sensor)
         for name in self._gates:
@@ -190,6 +191,8 @@ class _Reader:
             before = delayed(self.signal.rate, self.signal.window, runs)
             astray = -direction * before if direction else np.abs(before)
             conditions.append(~(astray > self._floor))
+        if direction and not self.edges and (play := self.influence.beyond_slack()) is not None:
+            conditions.append(play == direction)
         for name in self._gates:  # the context is read now, but it acts a dead time later
             codes = self.events.codes(self.spaces[name])
             conditions.append(codes == delayed(codes, math.ceil(self.influence.lag), runs, 0))

@@ -68,6 +68,12 @@ class Trials:
         """The share of successes, smoothed so that its odds are finite."""
         return (np.count_nonzero(self.outcomes) + 1) / (len(self) + 2)
 
+    @property
+    def shares(self) -> Floats:
+        """The share of successes on each occasion."""
+        _, occasion, sizes = np.unique(self.occasions, return_inverse=True, return_counts=True)
+        return np.asarray(np.bincount(occasion, self.outcomes) / sizes)
+
     @cached_property
     def episodes(self) -> Ints:
         """One trial from the middle of each run of like trials, which count as one for evidence."""

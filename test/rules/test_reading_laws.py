@@ -79,6 +79,25 @@ def test_a_count_is_of_separate_occasions(read):
         assert rule.interval == wilson_interval(rule.reliability, 3)
 
 
+def test_a_long_occasion_counts_no_more_than_a_short_one(log):
+    command = np.repeat([1.0, 0.0, 1.0, 0.0], [2500, 200, 100, 200])
+    speed = np.roll(0.7 * command, 2) * (np.arange(ROWS) < 2600)
+    model = rules_from_laws(log({"u": command}, {"x": speed}), [law("level", term(**BAND))])
+    assert [(rule.reliability, rule.count) for rule in motions(model)] == [(0.5, 2)]
+
+
+def test_a_servo_within_its_slack_is_no_failure(read):
+    wander = np.interp(np.arange(ROWS), np.arange(0, ROWS, 30), steps()[::30])
+    model = read([law("level", term(centre=0.0), time_constant=0.05, slack=0.2)], 1e-4, u=wander)
+    assert [rule.reliability > 0.95 for rule in motions(model)] == [True, True]
+
+
+def test_saturation_holds_a_follower_back_but_is_no_end_stop(read):
+    model = read([law("level", term(centre=0.0), time_constant=0.2, drive_max=0.5)], noise=0)
+    assert [mark.kind for mark in model.landmarks_of("x")] == ["threshold"]
+    assert [rule.context for rule in motions(model)] == [(), ("x",)]
+
+
 def test_a_servo_follows_and_its_speed_shows_which_way(read):
     servo = law("level", term(centre=0.1, gain=-3.0), time_constant=0.15, upper_stop=2.0)
     model = read([servo, law("derivative", term("x", delay=0.0), sensor="v")])
