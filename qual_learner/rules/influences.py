@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.laws.equation import Equation, shape, through_term
+from qual_learner.laws.motion import lead
 from qual_learner.laws.windows import Windows, held
 from qual_learner.rules.rows import delayed
 from qual_learner.rules.signals import Experience, Signal
@@ -19,6 +20,7 @@ _SIGMAS = 3.0  # of noise: a speed that is nearer than this to its resting value
 _RESOLUTION = 1e-3  # of its span: likewise for a sensor with no noise
 _CLEAR_OF_ZERO = 0.1  # of a factor's greatest size
 _LEAST_SHARE = 0.02  # of the rows, for a factor to have been seen with one sign
+_FAINT = 0.25  # of a row: a command that has acted for less does not show yet
 _LIMITS = {-1: ("lower_stop", "drive_min"), 1: ("upper_stop", "drive_max")}
 
 
@@ -45,16 +47,17 @@ class Influence:
     def motor(self) -> Signal:
         return self.experience.signals[self.term.source]
 
-    @property
-    def lag(self) -> float:
-        """The dead time, in rows."""
-        return round(self.term.value("delay") / self.experience.step_time, 6)
+    @cached_property
+    def lag(self) -> int:
+        """The rows from a command to the first reading that shows much of it."""
+        rows = self._stepped[self.term.source, "delay"] / self.experience.step_time
+        return math.floor(rows + _FAINT)
 
     @cached_property
     def command(self) -> Floats:
         """The command that each row's reading is the first to show; NaN where the law lapses."""
         runs, valid = self.experience.runs, self.law.valid
-        command = delayed(self.motor.values, round(self.lag), runs)
+        command = delayed(self.motor.values, self.lag, runs)
         if valid is None:
             return command
         rows = np.linspace(0, self.experience.steps - 1, len(runs))  # it may be an excerpt
@@ -74,8 +77,7 @@ class Influence:
             origin: The command whose drive is taken for zero, if not the term's own.
             hindered: If not, no interlock is shut and no command is ignored.
         """
-        equation, source = Equation.of(self.law), self.term.source
-        scale = self.scale
+        equation, source, scale = self._stepped, self.term.source, self.scale
         if self.is_gated and not hindered:
             equation, scale = equation.with_factor(source, ""), scale * self._open_factor
         curve = partial(shape, equation.parameters[source]) if hindered else self.curve
@@ -85,7 +87,7 @@ class Influence:
 
     def late_commands(self) -> Floats:
         """The commands as the drive has them: a dead time late, and with no gaps."""
-        equation = Equation.of(self.law).with_factor(self.term.source, "")
+        equation = self._stepped.with_factor(self.term.source, "")
         late = through_term(equation, self.term.source, self._whole_trace, np.asarray)[:, 0]
         return np.nan_to_num(late, nan=self.motor.limits[0])
 
@@ -149,6 +151,12 @@ class Influence:
 
     def where_known(self, values: Floats) -> Bools:
         return ~np.isnan(self.command + values)
+
+    @cached_property
+    def _stepped(self) -> Equation:
+        """The law with the delays under which it is stepped row by row."""
+        equation = Equation.of(self.law)
+        return equation.delayed(lead(equation, self.experience.step_time))
 
     @cached_property
     def _factor(self) -> Floats:

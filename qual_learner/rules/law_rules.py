@@ -8,7 +8,6 @@
 | the rate of a level                   | rises or falls     | is above or below rest  |
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -111,7 +110,8 @@ class _Reader:
 
     def _claim(self, cause: Condition, direction: int, gain: float) -> Claim:
         effect = Condition(self.signal.name, direction, self.signal.level)
-        return Claim("causal", cause, effect, delay=self.influence.term.value("delay"), gain=gain)
+        delay = self.influence.lag * self.events.experience.step_time
+        return Claim("causal", cause, effect, delay=delay, gain=gain)
 
     def _cause(self, side: int) -> Condition:
         name = self.influence.motor.name
@@ -195,7 +195,7 @@ class _Reader:
             conditions.append(play == direction)
         for name in self._gates:  # the context is read now, but it acts a dead time later
             codes = self.events.codes(self.spaces[name])
-            conditions.append(codes == delayed(codes, math.ceil(self.influence.lag), runs, 0))
+            conditions.append(codes == delayed(codes, self.influence.lag, runs, 0))
         for condition in conditions:
             if np.count_nonzero(due & condition) >= _LEAST_KEPT * np.count_nonzero(due):
                 due = due & condition

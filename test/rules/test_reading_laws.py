@@ -68,7 +68,7 @@ def test_a_slow_speed_has_its_band_and_its_inertia_is_no_failure(read):
     assert all(mark.evidence for mark in model.landmarks if mark.is_learned)
     assert shapes(model) == {(-1, -1, True), (1, 1, True)}
     assert [rule.effect.direction for rule in model.rules] == [-1, 1, 0]
-    assert all(rule.reliability > 0.95 and rule.delay == 0.1 for rule in model.rules)
+    assert all(rule.reliability > 0.95 and rule.delay == pytest.approx(0.1) for rule in model.rules)
     assert [rule.gain for rule in motions(model)] == pytest.approx([2, 2])
 
 
@@ -104,7 +104,7 @@ def test_a_servo_follows_and_its_speed_shows_which_way(read):
     assert shapes(model) == {(-1, 1, False), (1, -1, False)}
     assert shapes(model, "v") == {(-1, 1, True), (1, -1, True)}
     assert all(r.cause.direction and r.reliability > 0.85 for r in motions(model))
-    assert [rule.delay for rule in motions(model, "v")] == [0.1, 0.1]
+    assert [rule.delay for rule in motions(model, "v")] == pytest.approx([0.1, 0.1])
     assert learned(model, "u") == []
     assert [mark.kind for mark in model.landmarks_of("x")] == ["upper_stop"]
 

@@ -4,7 +4,7 @@ Each kind draws its rate, noise, delay, scale and style of driving from the seed
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.signal import lfilter
@@ -139,7 +139,7 @@ def _two_wheels(rig: Rig) -> Log:
 def _commands_together(rig: Rig) -> Log:
     u = rig.command()
     columns = {"u": u, "w": rig.noisy(-2 * u, 0.002), "x": rig.noisy(_travel(rig.late(u)))}
-    return Log(columns, {}, doubt="inseparable")
+    return Log(columns, {("u", "x"): 1}, doubt="inseparable")
 
 
 def _command_follows_sensor(rig: Rig) -> Log:
@@ -175,7 +175,13 @@ def score_log(kind: str, seed: int) -> Score:
     trace = read_recordings([{"time_s": times, **log.columns}], selection).trace
     rules = learn_rules(trace)
     case = Case(kind, "", selection, log.effects, landmarks=log.landmarks, allowed=log.allowed)
-    outcome = score(case, findings_of(Model(trace.schema, rules)))
+    findings = findings_of(Model(trace.schema, rules))
+    if log.doubt == "inseparable":  # w is u reversed, so either may stand for the pair
+        turned = (
+            replace(e, motor="u", sign=-e.sign) if e.motor == "w" else e for e in findings.effects
+        )
+        findings = replace(findings, effects=tuple(turned))
+    outcome = score(case, findings)
     if not log.doubt:
         return outcome
     doubt = (f"the doubt '{log.doubt}'",)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
+from qual_learner.plan.inverse import settling_steps
 from qual_learner.storage.reading import Reading, read_recordings
 from qual_learner.storage.recording import Selection
 
@@ -17,12 +18,18 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Effect:
-    """More of `motor` moves `sensor` up (+1) or down (-1), after `delay` if that is known."""
+    """More of `motor` moves `sensor` up (+1) or down (-1).
+
+    Attributes:
+        delay: The dead time, if it is known.
+        lag: The time constants that follow it, for a method that tells the two apart.
+    """
 
     motor: str
     sensor: str
     sign: int
     delay: float | None = None
+    lag: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,8 @@ class Case:
 
     Attributes:
         effects: The sign of each effect that must be found, by motor and sensor.
-        delay: The range in which the delay of each of those must lie, if it is known.
+        delay: The range in which the dead time of each of those must lie, if it is known.
+        is_shift: That range is of the best plain shift instead, which includes the lags.
         landmarks: The variable and the range of each landmark that must be found.
         also_true: Pairs of motor and sensor that are related, but need not be found.
         allowed: Ranges in which a landmark is neither required nor false.
@@ -54,6 +62,7 @@ class Case:
     selection: Selection
     effects: Mapping[tuple[str, str], int]
     delay: Range | None = None
+    is_shift: bool = False
     landmarks: tuple[tuple[str, Range], ...] = ()
     also_true: tuple[tuple[str, str], ...] = ()
     allowed: tuple[tuple[str, Range], ...] = ()
@@ -81,7 +90,9 @@ def findings_of(model: Model) -> Findings:
         cause = rule.cause
         if cause.variable in motors and rule.effect.direction and cause.side:
             sign = cause.side * rule.effect.direction
-            effects.append(Effect(cause.variable, rule.effect.variable, sign, rule.delay))
+            sensor = rule.effect.variable
+            lag = settling_steps(model.rules, sensor) * model.rules.step_time
+            effects.append(Effect(cause.variable, sensor, sign, rule.delay, lag))
     thresholds = {
         name: tuple(mark.value for mark in model.rules.landmarks_of(name) if mark.is_learned)
         for name in model.schema.names
@@ -122,7 +133,10 @@ def _judge_known(case: Case, findings: Findings) -> Iterator[tuple[str, bool]]:
         yield f"{motor} {_verb(sign)} {sensor}", bool(claims)
         if case.delay:
             low, high = case.delay
-            timely = [e.delay is not None and low <= e.delay <= high for e in claims]
+            timely = [
+                e.delay is not None and low <= e.delay + e.lag * case.is_shift <= high
+                for e in claims
+            ]
             yield f"{sensor} follows after {low:g} to {high:g}", bool(timely) and all(timely)
     for variable, (low, high) in case.landmarks:
         values = findings.thresholds.get(variable, ())
@@ -176,6 +190,7 @@ def _turtlebot(name: str, twist: str) -> Case:
         Selection(("/cmd_vel",), (speed, rate, yaw)),
         {(forward, speed): 1, (turn, rate): 1, (turn, yaw): 1},
         delay=(0.1, 0.25),
+        is_shift=True,
         allowed=((speed, (-0.005, 0.005)), (rate, (-0.03, 0.03))),
     )
 
