@@ -235,6 +235,13 @@ class RuleModel:
         return next((law for law in self.laws if law.sensor == sensor), None)
 
     @cached_property
+    def unsettled(self) -> frozenset[tuple[str, str]]:
+        """The motors and sensors between which the cause, or its sign, is in doubt."""
+        kinds = "feedback", "periodic", "one_ramp", "seen_once"
+        doubted = (doubt.variables for doubt in self.doubts if doubt.kind in kinds)
+        return frozenset((names[0], sensor) for names in doubted for sensor in names[1:])
+
+    @cached_property
     def landmark_by_id(self) -> dict[str, Landmark]:
         return {landmark.id: landmark for landmark in self.landmarks}
 

@@ -54,7 +54,8 @@ def fit_nodes(
     if not settings.sceptical or commands_matter(votes, ranks[:, :commands], samples.holds):
         weights = coverage.weights() if coverage else np.ones(len(samples))
         votes = votes * weights[:, None, None]
-        by_hold = 1 / np.bincount(samples.holds, weights)[samples.holds]
+        in_hold = np.bincount(samples.holds, weights * ~unseen)[samples.holds]
+        by_hold = np.divide(1, in_hold, out=np.zeros(len(samples)), where=in_hold > 0)
         if coverage and settings.guesses:
             guessed, faint = coverage.guesses()
             columns = {name: np.append(columns[name], guessed[name]) for name in columns}

@@ -26,7 +26,7 @@ class Expectation:
     Attributes:
         changes: From one row to the next, with the sensor's sign. Exactly 0 is rest.
         error: The law's own, in one row. It can't vouch for the sign of a smaller change.
-        at_stop: The sensor is so near an end stop that it may be either moving or still.
+        at_stop: It is heading for an end stop, and so near that it may be either moving or still.
     """
 
     changes: Floats
@@ -68,8 +68,9 @@ def expectation(
         turn = second - first if body.form == "level" else first - speeds * rules.step_time
         change = np.sign(gain) * turn
     width = rules.sensing_of(body.sensor).width
-    stops = body.value("lower_stop", np.nan), body.value("upper_stop", np.nan)
-    at_stop = np.fmin(*(np.abs(points[body.sensor] - stop) for stop in stops)) < NEAR * width
+    places, reach = points[body.sensor], NEAR * width
+    at_stop = (places < body.value("lower_stop", -np.inf) + reach) & (first <= 0)
+    at_stop |= (places > body.value("upper_stop", np.inf) - reach) & (first >= 0)
     error = misfit_in_one_row(rules, law) if body is law else 0.0
     return Expectation(change * (np.abs(change) > _STILL * width), error, at_stop)
 

@@ -20,7 +20,6 @@ from qual_learner.ppade.withdrawing import withdrawn
 
 _POINTS = 400  # at which each node's region is compared with the laws
 _MARGIN = 0.25  # of a region's width: the most that is left out at an edge
-_OPEN_QUESTIONS = ("feedback", "periodic", "one_ramp", "seen_once")  # of a cause, or of its sign
 _LEAST_REFUTING, _REFUTING_SHARE = 3, 0.02  # of the places that were measured
 
 
@@ -41,12 +40,8 @@ def reconciled(model: Model) -> Model:
     for column, name in zip(is_void.T, tree.sensors, strict=True):
         if name in conflicts and rules.law_of(name):
             column |= conflicts[name]
-        column |= not model.schema.actions and _is_in_doubt(rules, name)
+        column |= not model.schema.actions and any(name == pair[1] for pair in rules.unsettled)
     return replace(model, rules=rules, tree=withdrawn(model.tree, is_void))
-
-
-def _is_in_doubt(rules: RuleModel, sensor: str) -> bool:
-    return any(d.kind in _OPEN_QUESTIONS and sensor in d.variables[1:] for d in rules.doubts)
 
 
 def _conflicts(model: Model) -> dict[str, Bools]:

@@ -18,6 +18,7 @@ _MOST_ROWS = 48_000  # of a longer trace, evenly spread pieces are read
 _PIECE = 1000
 _MOST_SAMPLES = 16_000
 _SURE = 3.0  # standard errors, for a whole vote
+_LEAST_HEAP, _LEAST_STEEPNESS = 0.11, 0.2  # of all slopes, and of those within two errors of 0
 _NEW_COMMAND = 0.1  # of a motor's span: windows reach across smaller changes
 _LEAST_STRETCHES = 45  # a command that never jumps is cut up, so that parts can be held out
 _SHORTEST_PIECE = 3  # independent slopes
@@ -169,5 +170,7 @@ def _rests(errors: Floats, error: Floats) -> bool:
     if not known.any():
         return False
     errors = errors[known & (error <= np.median(error[known]) * 1.001)]
-    heap = np.mean(errors < 1) - np.mean((errors >= 1) & (errors < 2))  # 0.41 for pure noise
-    return bool(heap > 0.11 + 1 / np.sqrt(len(errors)))
+    near, further = np.mean(errors < 1), np.mean((errors >= 1) & (errors < 2))
+    # Pure noise gives 0.68 and 0.27. A sensor that seldom rests has a small heap, but as steep.
+    least = min(_LEAST_HEAP, _LEAST_STEEPNESS * (near + further))
+    return bool(near - further > least + 1 / np.sqrt(len(errors)))

@@ -70,4 +70,4 @@ class LagSearch:
         products, energy = sums[..., : self.reach + 1]
         # At a lag that leaves little of the cause in view, anything fits.
         energy = energy.clip(min=energy.max(axis=1, keepdims=True).clip(min=0) / 10 + 1e-300)
-        return products / energy, products**2 / energy / effect.power
+        return products / energy, np.asarray(products**2 / energy / effect.power)

@@ -59,4 +59,4 @@ def test_it_resumes(robot):
     assert json.loads(Path("run/model.json").read_text())["format"] == FORMAT
     model = load_model("run")
     assert model.rules.steps == steps
-    assert model.rules.rules
+    assert model.rules.laws if robot == "baby" else len(model.tree.tree.nodes) > 9
