@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from qual_learner import InputError, predict, save_model, simulate
+from qual_learner import InputError, learn, load_model, predict, save_model, simulate
 from qual_learner.cli.main import main
 from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.core.model import Model, Provenance
@@ -168,3 +168,31 @@ def test_no_prediction_owes_anything_to_a_later_row(rows, step):
     log.loc[log.index % 50 > 42, "volts"] = np.nan
     log.loc[log.index % 9 == 4, "speed"] = np.nan
     assert predict(MODEL, log[:rows]).equals(predict(MODEL, log)[:rows])
+
+
+@pytest.mark.parametrize("true_stop", [0.999, 1.001])
+def test_a_sensor_that_is_pressed_against_a_stop_is_predicted_to_stay(true_stop):
+    """The stop is estimated at 1, within its range of the truth."""
+    drive = (Term(estimates(gain=1, delay=STEP), "volts"),)
+    law = Law((Estimate("upper_stop", 1, 0.998, 1.002),), "angle", "rate", drive, False, 0, 1, 1)
+    model = replace(MODEL, rules=RuleModel(step_time=STEP, laws=(law,)))
+    times = np.arange(100) * STEP
+    log = pd.DataFrame({"time_s": times, "volts": 1.0, "angle": times.clip(max=true_stop)})
+    predicted = predict(model, log)["angle"]
+    assert (predicted[:49] == 1).all()
+    assert (predicted[52:] == 0).all()
+
+
+@pytest.mark.parametrize("name", ["dc_motor", "mass_with_friction", "car_both_ways", "servo_arm"])
+def test_a_learned_model_is_saved_whole_and_simulates_the_rest_of_its_log(
+    name, shared_data, tmp_path
+):
+    log = pd.read_csv(shared_data.parent / "cases" / "logs" / f"{name}.csv")
+    motors = [n for n in log if n.startswith(("volts", "force", "throttle", "steer", "cmd_"))]
+    cut = 2 * len(log) // 3
+    model, rest = learn(log[:cut], motors), log[cut:].reset_index(drop=True)
+    save_model(model, tmp_path / "model.json")
+    assert load_model(tmp_path / "model.json") == model
+    values = simulate(tmp_path / "model.json", rest, restart=2)
+    assert list(values) == [n for n in log if n not in ("time_s", *motors)]
+    assert ((values - rest[list(values)]).std() < 0.15 * rest[list(values)].std()).all()

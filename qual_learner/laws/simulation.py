@@ -77,9 +77,19 @@ def expected_changes(
         for law in laws:
             paths[law.sensor] = replay.run(law, windows, _REMEMBERED_ROWS, paths)
             is_read = ~np.isnan(replay.start(law, windows, _REMEMBERED_ROWS).readings).all(axis=0)
+            paths[law.sensor] = _settled_on_stops(law, paths[law.sensor])
             change = paths[law.sensor][-1] - paths[law.sensor][-2]
             changes[law.sensor][first : first + chunk] = np.where(is_read, change, np.nan)
     return changes
+
+
+def _settled_on_stops(law: Law, path: Floats) -> Floats:
+    """A stop is known only so well, and a reading that near to it has already arrived."""
+    for stop in filter(None, map(law.get, ("lower_stop", "upper_stop"))):
+        reach = stop.high - stop.low + 2 * law.error
+        has_arrived = (path[-1] == stop.value) & (np.abs(path - stop.value) <= reach)
+        path = np.where(has_arrived, stop.value, path)
+    return path
 
 
 def misfit(rules: RuleModel, law: Law) -> float:
