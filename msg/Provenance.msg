@@ -11,3 +11,4 @@ string time_column
 string clock
 float64[<=1] command_life
 float64[] command_rests
+Piece[] pieces

@@ -31,6 +31,15 @@ class Outdated:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """A file, or a segment of one, which begins at this `row` of the trace and at this `time`."""
+
+    name: str
+    row: int
+    time: float
+
+
+@dataclass(frozen=True)
 class Provenance:
     """The settings that reproduce a model.
 
@@ -41,6 +50,7 @@ class Provenance:
         clock: The sensor whose samples became the rows.
         command_life: A recorded command expired after this long, if it did.
         command_rests: What each motor's command then acted as; empty if that was 0 for all.
+        pieces: What the trace was joined from, if it is not one unbroken recording.
     """
 
     version: str = ""
@@ -54,6 +64,7 @@ class Provenance:
     clock: str = ""
     command_life: float | None = None
     command_rests: tuple[float, ...] = ()
+    pieces: tuple[Piece, ...] = ()
 
 
 @dataclass(frozen=True)

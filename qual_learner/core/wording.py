@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from qual_learner.core.model import Piece
 from qual_learner.core.rule_model import (
     Condition,
     ContextRow,
@@ -66,7 +67,7 @@ _DOUBTS: dict[DoubtKind, tuple[str, str]] = {
         "repeat the step a few times",
     ),
     "band_untried": (
-        "{first} took too few values to show whether it has a dead band for {rest}",
+        "{first} was held at too few values to show whether it has a dead band for {rest}",
         "ramp {first} slowly from rest, both ways",
     ),
 }
@@ -87,6 +88,11 @@ def abridged(names: Sequence[str], most: int | None) -> tuple[str, ...]:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def ordinal(number: int) -> str:
+    is_teen = number % 100 in (11, 12, 13)
+    return f"{number}{'th' if is_teen else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
 
 
 def percent(share: float) -> str:
@@ -116,6 +122,7 @@ class Wording:
     schema: Schema
     rules: RuleModel = RuleModel()
     time_unit: str = "s"
+    pieces: tuple[Piece, ...] = ()
 
     def scale(self, name: str) -> float:
         """What a variable's values are multiplied by, to be shown."""
@@ -184,7 +191,12 @@ class Wording:
             arrives = rule.cause.at and self.schema[rule.cause.variable].role == "sensor"
             cause = self.event(rule.cause) if arrives else self.condition(rule.cause)
             claim = f"{self.event(rule.effect)} when {cause}"
-        return ", ".join(filter(None, (claim, self.context(rule))))
+        hedge = self.hedge(rule.cause.variable, rule.effect.variable)
+        return hedge + ", ".join(filter(None, (claim, self.context(rule))))
+
+    def hedge(self, motor: str, sensor: str) -> str:
+        """What goes before a claim whose very cause or sign is in doubt."""
+        return "perhaps " * ((motor, sensor) in self.rules.unsettled)
 
     def support(self, rule: Rule) -> str:
         """ "99% of 412 occasions, after 0.05 s". A share of few also gives its lower bound."""

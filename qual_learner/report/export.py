@@ -116,6 +116,8 @@ def _figures(model: Model, diagrams: dict[str, Diagram]) -> Iterator[tuple[str, 
     for name, diagram in diagrams.items():
         yield name, figures.diagram_figure(diagram)
     words = words_for(model)
+    for number, (_, _, figure) in enumerate(figures.law_figures(words), 1):
+        yield f"law_{number}", figure
     for landmark in model.rules.landmarks:
         if landmark.evidence:
             safe_id = "".join(filter(str.isalnum, landmark.id))

@@ -13,11 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from qual_learner.core.law import Law, Term
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Condition, Landmark
 from qual_learner.core.shares import wilson_interval
-from qual_learner.core.wording import Wording
+from qual_learner.core.wording import Wording, abridged, listing
 from qual_learner.report.diagram import FONT_SIZE, Diagram
+from qual_learner.report.law_curves import ORDERS, law_curves
+from qual_learner.report.law_numbers import REFERENCES, part
 from qual_learner.report.palette import (
     BLUE,
     FAINT,
@@ -33,6 +36,7 @@ _POINTS_PER_INCH = 72
 _LONGEST_AXIS_LABEL = 34
 _TO_BASELINE = 0.35 * FONT_SIZE
 _ROUND_STEPS = (1, 2, 5, 10)
+_MARKS = (BLUE, "v"), (GREEN, "s"), (ORANGE, "o"), (VERMILION, "^")
 _STYLE = {
     "font.size": FONT_SIZE,
     "text.parse_math": False,  # a variable's name may hold a dollar sign
@@ -120,8 +124,7 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
         figure.text(0.02, 0.93, f"How often {_shortened(effect, _LONGEST_AXIS_LABEL)}", va="center")
     axes.axvspan(landmark.low * scale, landmark.high * scale, color=ORANGE, alpha=0.3, linewidth=0)
     axes.axvline(landmark.value * scale, color=VERMILION, linewidth=1, linestyle="dashed", zorder=1)
-    unit = words.unit(name)
-    axes.set_xlabel(_shortened(name, _LONGEST_AXIS_LABEL) + (f" ({unit})" if unit else ""))
+    axes.set_xlabel(_labelled(_shortened(name, _LONGEST_AXIS_LABEL), words.unit(name)))
     axes.xaxis.set_label_coords(0.5, -0.2)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
     axes.set_ylim(-0.06, 1.06)
@@ -129,6 +132,50 @@ def evidence_figure(words: Wording, landmark: Landmark) -> Figure:
     axes.yaxis.set_label_coords(0, 0)  # fixed places spare matplotlib from measuring the ticks
     axes.set_title("", y=1)
     return figure
+
+
+def law_figures(words: Wording) -> Iterator[tuple[Law, Term, Figure]]:
+    """For each motor of each law: where it settles the sensor, and the responses to four steps."""
+    for law in words.rules.laws:
+        for term in () if law.is_derived else law.terms:
+            if words.rules.sensing_of(term.source).width and words.rules.step_time:
+                yield law, term, _law_figure(words, law, term)
+
+
+def _law_figure(words: Wording, law: Law, term: Term) -> Figure:
+    curves, order = law_curves(words.rules, law, term), ORDERS.get(law.form, 0)
+    across, up = words.scale(term.source), words.scale(law.sensor)
+    figure = Figure((4.9, 2.3))
+    steady = figure.add_axes((0.12, 0.2, 0.4, 0.6))
+    steps = figure.add_axes((0.57, 0.2, 0.4, 0.6), sharey=steady)
+    steady.plot(curves.commands * across, curves.steady * up, color=INK, linewidth=1.4)
+    for command, path, (colour, mark) in zip(curves.steps, curves.responses.T, _MARKS, strict=True):
+        steady.plot(command * across, path[-1] * up, mark, color=colour, markersize=5)
+        steps.plot(curves.times, path * up, color=colour, linewidth=1.2)
+        steps.plot(curves.times[-1], path[-1] * up, mark, color=colour, markersize=5)
+    for corner in term.estimates:
+        if part(corner.name)[1] == "command" and corner.name not in REFERENCES:
+            steady.axvline(corner.value * across, color=GREY, linewidth=0.8, linestyle="dashed")
+    unit = words.unit(law.sensor) + ("", f"/{words.tick}", f"/{words.tick}²")[order]
+    subject = ("", "rate of ", "acceleration of ")[order] + _shortened(
+        law.sensor, _LONGEST_AXIS_LABEL
+    )
+    figure.text(0.01, 0.94, _labelled(subject, unit), va="center")
+    others = (f"{_shortened(n, 16)} = {words.quantity(n, v)}" for n, v in curves.others.items())
+    if held := listing(abridged(list(others), 1)):
+        figure.text(0.01, 0.86, f"at {held}", va="center", color=GREY)
+    steady.set_xlabel(_labelled(_shortened(term.source, 24), words.unit(term.source)))
+    origin = words.quantity(term.source, curves.origin)
+    steps.set_xlabel(f"{words.time_unit} after a step from {origin}")
+    steps.tick_params(labelleft=False)
+    for axis in (steady.xaxis, steady.yaxis, steps.xaxis):
+        axis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS))
+    steady.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    return figure
+
+
+def _labelled(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
 
 
 def curve_figures(model: Model) -> dict[str, Figure]:

@@ -31,6 +31,7 @@ _MOST_NAMES = 3
 _FEW_TRIALS = 30
 _LOOSE_SHARE_OF_SPAN = 0.05
 _IMPURE = 0.8
+_LIMITS = {"lower_stop": "drive_min", "upper_stop": "drive_max"}
 # Doubts are joined if they share this many leading names, or all (None); by default, the motor.
 _SHARED_NAMES = {"constant": 0, "no_effect": 0, "unexplained": 0, "inseparable": None}
 
@@ -196,7 +197,7 @@ def _stops(words: Wording) -> Iterator[Finding]:
         places: dict[str, list[str]] = defaultdict(list)
         law = words.rules.law_of(name)
         for landmark in words.rules.landmarks_of(name):
-            if not (law and law.get(landmark.kind)):
+            if not (law and (law.get(landmark.kind) or law.get(_LIMITS.get(landmark.kind, "")))):
                 places[landmark.kind].append(words.quantity(name, landmark.value))
         if ends := places["lower_stop"] + places["upper_stop"]:
             side = "a lower" if places["lower_stop"] else "an upper"
@@ -245,7 +246,7 @@ def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:
         names += doubt.variables[shared:] if shared is not None else ()
     told: Counter[str] = Counter()
     for (kind, subjects), names in alike.items():
-        doubt = Doubt(kind, subjects + abridged(names, most_names))
+        doubt = Doubt(kind, abridged(subjects, most_names) + abridged(names, most_names))
         yield Finding(words.doubt(doubt), f"to tell, {words.experiment(doubt)}", told[kind] - 1)
         told[kind] += 1
 
@@ -272,7 +273,8 @@ def _thin_evidence(words: Wording, model: Model) -> Iterator[Finding]:
         if rule.count < _FEW_TRIALS:
             yield Finding(words.rule(rule), f"only {words.trials(rule.count)}")
     for leaf, extents in leaves(model.tree.tree):
-        if extents and (leaf.count < _FEW_TRIALS or leaf.purity < _IMPURE):
+        is_thin = leaf.count < _FEW_TRIALS or leaf.purity < _IMPURE
+        if extents and is_thin and leaf.behaviour.directions.strip("?"):
             support = share_of(leaf, counted(leaf.count, "step"))
             yield Finding(f"the tree's leaf for {region(words, extents)}", support)
 

@@ -47,10 +47,12 @@ def render_report(model: Model) -> str:
             for landmark in model.rules.landmarks
             if landmark.evidence
         ]
+        responses = [(law, term, _picture(each)) for law, term, each in figures.law_figures(words)]
         curves = list(map(_picture, figures.curve_figures(model).values()))
         strata = _diagram(strata_diagram(model))
-        tree = _diagram(tree_diagram(model))
-        envisionment = _diagram(states := envisionment_diagram(model))
+        states, tree, envisionment = envisionment_diagram(model), None, None
+        if notation.makes_claims(model.tree.tree):
+            tree, envisionment = _diagram(tree_diagram(model)), _diagram(states)
     source = model.provenance
     return environment.get_template("report.html").render(
         model=model,
@@ -60,6 +62,7 @@ def render_report(model: Model) -> str:
         laws=laws(words),
         ruled_out=ruled_out(words),
         open_questions=open_questions(model),
+        responses=responses,
         evidence=evidence,
         curves=curves,
         strata=strata,

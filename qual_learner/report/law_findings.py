@@ -1,10 +1,12 @@
 """What the laws found, what they rule out, and where they changed or failed."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 
 from qual_learner.core.law import Exclusion, Law, Parameters, Stretch
+from qual_learner.core.model import Piece
 from qual_learner.core.rule_model import Rule, RuleModel
 from qual_learner.core.wording import Wording, abridged, counted, listing
 from qual_learner.report.law_numbers import REFERENCES, Numbers, part, significant, with_unit
@@ -12,7 +14,6 @@ from qual_learner.report.law_wording import law_sentence
 from qual_learner.report.sections import Finding
 
 _POOR_FIT = 0.5  # of the error of assuming no motion
-_UNSURE = ("periodic", "one_ramp", "seen_once")  # doubts of a law's very form or sign
 _MOST_STRETCHES = 3
 _MOST_MOTORS_APART = 2  # a brief list joins what is ruled out of more motors than this
 _AFTER_DOUBTS = 0.25  # a turn
@@ -24,19 +25,28 @@ _PAIRS: dict[tuple[str, ...], str] = {
 
 
 def law_findings(words: Wording) -> Iterator[Finding]:
-    """The laws of the motors, then those that follow from them."""
-    ordered = sorted(words.rules.laws, key=lambda law: law.is_derived)
-    for place, law in enumerate(ordered):
-        turn = 0.5 if law.is_derived else -2 + place / 6
+    """The laws of the motors, then those that follow from them, then the poor fits.
+
+    Where room is short, those that explain most of their sensor's motion are kept.
+    """
+    laws = words.rules.laws
+    by_merit = sorted(laws, key=lambda law: law.error / law.motion if law.motion else 0.0)
+    for law in sorted(laws, key=lambda law: (_is_poor(law), law.is_derived)):
+        turn = 1.0 if _is_poor(law) else 0.5 if law.is_derived else -2 + by_merit.index(law) / 6
         yield Finding(claim(words, law), held_out(words, law), turn)
+
+
+def _is_poor(law: Law) -> bool:
+    return law.error > _POOR_FIT * law.motion > 0
 
 
 def claim(words: Wording, law: Law) -> str:
     """A law's sentence, with when it holds and whether it is in doubt."""
-    pairs = {(term.source, law.sensor) for term in law.terms}
-    is_unsure = any(each.kind in _UNSURE and each.variables in pairs for each in words.rules.doubts)
-    since = f"from {_moment(words, law.valid.start)} on, " if law.valid and law.valid.first else ""
-    return since + "perhaps " * is_unsure + law_sentence(words, law)
+    hedge = max((words.hedge(term.source, law.sensor) for term in law.terms), default="")
+    since = ""
+    if law.valid and law.valid.first:
+        since = f"from {_moment(words, law.valid.first, law.valid.start)} on, "
+    return since + hedge + law_sentence(words, law)
 
 
 def held_out(words: Wording, law: Law) -> str:
@@ -44,7 +54,7 @@ def held_out(words: Wording, law: Law) -> str:
     if not law.motion:
         return ""
     error, motion = (distance(words, law.sensor, size) for size in (law.error, law.motion))
-    verdict = "a poor fit; " if law.error > _POOR_FIT * law.motion else ""
+    verdict = "a poor fit; " * _is_poor(law)
     horizon = words.duration(law.horizon)
     return f"{verdict}held-out error {error}, where it moves {motion} in {horizon}"
 
@@ -74,8 +84,11 @@ def departures(words: Wording) -> Iterator[Finding]:
     history = (*words.rules.former_laws, *words.rules.laws)
     for place, former in enumerate(words.rules.former_laws):
         later = next((law for law in history[place + 1 :] if law.sensor == former.sensor), None)
-        times = (later and later.valid and later.valid.start, former.valid and former.valid.end)
-        when = next((f"at {_moment(words, time)}" for time in times if time), "part-way")
+        when = "part-way"
+        if later and later.valid and later.valid.first:
+            when = f"at {_moment(words, later.valid.first, later.valid.start)}"
+        elif former.valid:
+            when = f"at {_moment(words, former.valid.last, former.valid.end)}"
         changes = listing(_changes(words, former, later)) if later else ""
         how = changes or f"until then, {law_sentence(words, former)}"
         yield Finding(f"{former.sensor} changed {when}", how, -3 + place / 2)
@@ -115,8 +128,8 @@ def _no_effect(words: Wording, group: list[Exclusion], most: int | None) -> str:
     motors, sensors = _names(group, 0, most), _names(group, 1, most)
     bound = f"{_worst_share(words, group)} of its range"
     if motors[1:]:
-        pairs = counted(len(group), "other pair")
-        return f"in {pairs} of a motor and a sensor, the sensor is not moved by more than {bound}"
+        share = _worst_share(words, group)
+        return f"{len(group)} other effects of a motor are each under {share} of the sensor's range"
     if not group[1:]:
         bound = distance(words, sensors[0], group[0].bound)
     return f"{motors[0]} does not move {listing(sensors, 'or')} by more than {bound}"
@@ -182,7 +195,7 @@ def _differences(numbers: Numbers, old: Parameters, new: Parameters, whose: str)
 def _stretches(words: Wording, stretches: tuple[Stretch, ...]) -> str:
     longest = sorted(stretches, key=lambda each: each.first - each.last)[:_MOST_STRETCHES]
     spans = [
-        f"from {_clock(words, each.start)} to {_moment(words, each.end)}"
+        f"from {_moment(words, each.first, each.start, each.end)}"
         for each in sorted(longest, key=lambda each: each.first)
     ]
     others = len(stretches) - len(spans)
@@ -191,10 +204,12 @@ def _stretches(words: Wording, stretches: tuple[Stretch, ...]) -> str:
     )
 
 
-def _clock(words: Wording, time: float) -> str:
-    """A time in the recording, to a tenth of a second, or to a row if rows are longer."""
-    return f"{time:.{int(words.rules.step_time < 1)}f}"
-
-
-def _moment(words: Wording, time: float) -> str:
-    return words.timespan(_clock(words, time))
+def _moment(words: Wording, row: int, *times: float) -> str:
+    """ "12.0 s", "12.0 to 14.5 s into left.csv" or "row 143 to 165", by a row of the trace."""
+    place = bisect_right(words.pieces, row, key=lambda piece: piece.row)
+    piece = words.pieces[place - 1] if place else Piece("", 0, 0.0)
+    decimals = int(words.rules.step_time < 1) + int(words.rules.step_time < 0.01)
+    numbers = " to ".join(f"{time - piece.time:.{decimals}f}" for time in times)
+    if words.time_unit == "rows":
+        return f"row {numbers}" + f" of {piece.name}" * bool(piece.name)
+    return words.timespan(numbers) + f" into {piece.name}" * bool(piece.name)

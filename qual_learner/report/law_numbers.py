@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.core.wording import Wording
+from qual_learner.report.law_curves import ORDERS
 
 Kind = Literal[
     "time", "command", "factor", "reading", "distance", "drive", "jump", "gain", "curve", "slew",
@@ -14,6 +15,7 @@ Kind = Literal[
 
 PARTS: dict[str, tuple[str, Kind]] = {
     "delay": ("dead time", "time"),
+    "source_lag": ("source's own time constant", "time"),
     "gain": ("gain", "gain"),
     "centre": ("reference command", "command"),
     "neutral": ("neutral", "command"),
@@ -58,9 +60,8 @@ _STEPS_IN_SPREAD = 2.5  # at least, in a table, so that rounding widens a range 
 _MOST_PLAIN_DIGITS = 7  # beyond this many zeros, a number is written with an exponent
 _LOOSE_SHARE_OF_VALUE, _LOOSE_SHARE_OF_SPAN = 0.1, 0.03  # a wider half-range is said aloud
 _NO_TERM = Term((), "")
-_ORDERS = {"rate": 1, "acceleration": 2}
 _POWERS = {1: "", 2: "²", 3: "³"}
-_UNIT_NAMES = {"": "unit", "°": "degree", "V": "volt"}
+_UNIT_NAMES = {"": "unit", "°": "degree", "deg": "degree", "rad": "radian", "V": "volt"}
 
 
 class Dimension(NamedTuple):
@@ -144,15 +145,16 @@ class Numbers:
         )
 
     def each(self, variable: str) -> str:
-        """ "for each volt"."""
-        unit = self.words.unit(variable)
+        """ "for each volt", after a gain."""
+        unit = self._shown("gain", variable)[1]
         return f"for each {_UNIT_NAMES.get(unit, unit)}"
 
     def cells(self, estimate: Estimate) -> tuple[str, str, str]:
         """Its value, its range and its whole unit, as finely as the range allows."""
         decimals = self._decimals(estimate, _MORE_IN_TABLE)
         value = _written(estimate.value * self.scale(estimate.name), decimals)
-        per = [self.words.unit(name) or f"unit of {name}" for name in self._of(estimate.name).per]
+        below = self._of(estimate.name).per
+        per = [self._shown(estimate.name, name)[1] or f"unit of {name}" for name in below]
         unit = " per ".join([self._numerator(estimate.name), *per]).strip()
         is_given = estimate.name in REFERENCES or estimate.low == estimate.high
         return value, "" if is_given else self._range(estimate, decimals), unit
@@ -160,11 +162,22 @@ class Numbers:
     def scale(self, name: str) -> float:
         """What a parameter is multiplied by, where angles are shown in degrees."""
         variable, _, per = self._of(name)
-        above = math.degrees(1) if name == "wavenumber" else self.words.scale(variable)
-        return above / math.prod(map(self.words.scale, per))
+        above = math.degrees(1) if name == "wavenumber" else self._shown(name, variable)[0]
+        return above / math.prod(self._shown(name, each)[0] for each in per)
+
+    def _shown(self, name: str, variable: str) -> tuple[float, str]:
+        """A variable's scale and unit in a parameter.
+
+        A gain between an angle and anything else stays in radians, as the robot's code needs it.
+        """
+        words, scale = self.words, self.words.scale(variable)
+        is_mixed = words.scale(self.law.sensor) != words.scale(self.term.source)
+        if scale != 1 and part(name)[1] in ("gain", "curve"):
+            return (1.0, "rad") if is_mixed or variable == self.term.factor else (scale, "°")
+        return scale, words.unit(variable)
 
     def _of(self, name: str) -> Dimension:
-        sensor, source, order = self.law.sensor, self.term.source, _ORDERS.get(self.law.form, 0)
+        sensor, source, order = self.law.sensor, self.term.source, ORDERS.get(self.law.form, 0)
         factors = (self.term.factor,) if self.term.get("factor_zero") else ()
         return {
             "command": Dimension(source),
@@ -185,7 +198,7 @@ class Numbers:
         if fixed := {"time": self.words.time_unit, "wavenumber": "°"}.get(part(name)[1]):
             return fixed
         variable, order, _ = self._of(name)
-        unit, tick = self.words.unit(variable), self.words.tick
+        unit, tick = self._shown(name, variable)[1], self.words.tick
         if unit.endswith(f"/{tick}") and order:
             unit, order = unit.removesuffix(f"/{tick}"), order + 1
         if order < 0:

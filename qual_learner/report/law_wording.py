@@ -10,7 +10,8 @@ import numpy as np
 from qual_learner.core.law import Estimate, Law, Parameters, Term
 from qual_learner.core.wording import Wording, listing
 from qual_learner.laws.equation import BENDS, shape
-from qual_learner.report.law_numbers import Numbers, around, scaled, significant, spread
+from qual_learner.report.law_curves import law_curves
+from qual_learner.report.law_numbers import Numbers, around, scaled, significant, spread, with_unit
 
 _VERBS = {"level": "settles at", "rate": "moves at", "acceleration": "accelerates at"}
 _FOLLOWING = 0.1  # a follower's gain is this near 1, and its offset this share of its span
@@ -18,6 +19,9 @@ _SHAPE_ORIGINS = ("band_high", "band_low", "centre", "neutral")
 _FLAT = 0.05  # of the gain: a slope that is less has levelled off
 _NUDGE = 1e-4  # of a command's span, to measure a slope over
 _EXACTLY = 0.01  # nearer than this, neither is worth saying
+_PLAIN = ("delay", "source_lag", "gain", "centre")
+_CURVED = ("curvature", "skew", "bend_", "drag", "slack")
+_BOUNDS = ("lower_stop", "upper_stop", "drive_m")
 
 # A clause is said if the law has each estimate that it names, and no earlier clause named one.
 # "a+b" is a pair of them. A prefix keeps a clause to one form of law.
@@ -26,7 +30,7 @@ _ORIGINS = (
     " above a threshold of {band_high}",
     " below a threshold of {band_low}",
     " from a neutral of {neutral}",
-    " above {centre}",
+    ", counted from {centre}",
 )
 _RESPONSE = (
     "with time constants of {time_constant} and {inertia}",
@@ -50,6 +54,7 @@ _RESPONSE = (
     "with an upper stop at {upper_stop}",
 )
 _TERM_REMARKS = (
+    "{source} acts through a lag of its own, with a time constant of {source_lag}",
     "it starts beyond {source} = {band_low+band_high}",  # dry friction's band: see _term
     "it starts above {source} = {band_high}",
     "it starts below {source} = {band_low}",
@@ -67,8 +72,6 @@ _TERM_REMARKS = (
 _LAW_REMARKS = (
     "it stops up to {slack} short",
     "dry friction takes off {friction}",
-    "drag takes off {drag} × the square of its distance from {load_centre}",
-    "drag takes off {drag} × its square",
 )
 
 
@@ -91,6 +94,7 @@ def law_sentence(words: Wording, law: Law) -> str:
         *(remark for term in terms for remark in _term_remarks(term)),
         *_gravity(own),
         *own.say_all(_LAW_REMARKS),
+        *_drag(own),
         "the reading has no sign" * law.unsigned,
     ]
     main = ", ".join(filter(None, (f"{law.sensor} {opening}", timing, *own.say_all(_RESPONSE))))
@@ -98,7 +102,8 @@ def law_sentence(words: Wording, law: Law) -> str:
 
 
 def source_of(term: Term) -> str:
-    return f"{listing((term.source, *term.together))} as one" if term.together else term.source
+    others = (f"{len(term.together)} other motors",) if term.together[1:] else term.together
+    return f"{listing((term.source, *others))} as one" if others else term.source
 
 
 class _Teller:
@@ -138,17 +143,19 @@ def _following(own: _Teller, terms: list[_Teller]) -> str:
         return ""
     numbers, term = terms[0].numbers, law.terms[0]
     units = {words.unit(name) for name in (law.sensor, term.source)} - {""}
-    if not (gain := term.get("gain")) or not _is_straight(term) or len(units) > 1:
+    if not (gain := term.get("gain")) or len(units) > 1:
         return ""
     # A target in degrees may drive a reading in radians; one without a unit is in the reading's.
     ratio = 1 / numbers.scale("gain") if words.unit(term.source) == words.unit(law.sensor) else 1.0
+    if not _is_straight(term) or law.get("drag"):
+        return _following_loosely(own, terms[0], ratio)
     gain = scaled(gain, 1 / ratio)
     offset = law.get("offset") or around("offset", 0, 0)
     offset = around("offset", offset.value - ratio * term.value("centre"), spread(offset))
     share = abs(offset.value) / (words.rules.sensing_of(law.sensor).width or math.inf)
     if max(abs(gain.value - 1), share) > _FOLLOWING:
         return ""
-    text = f"{'copies' if law.is_derived else 'follows'} {source_of(term)}"
+    text = f"{'copies' if law.is_derived else 'follows'} {term.source}"
     text += own.say(" within {slack}")
     if abs(gain.value - 1) > max(_EXACTLY, spread(gain)):
         bare = replace(gain, name="ratio")
@@ -158,10 +165,30 @@ def _following(own: _Teller, terms: list[_Teller]) -> str:
     return text
 
 
+def _following_loosely(own: _Teller, teller: _Teller, ratio: float) -> str:
+    """A servo that sags unevenly is told by its widest gap, and not by the curve of that."""
+    law, term, words = own.numbers.law, teller.numbers.term, own.numbers.words
+    if law.is_derived or term.factor or not _has_only(term, (*_PLAIN, *_CURVED)):
+        return ""
+    free = tuple(each for each in law.estimates if not each.name.startswith(_BOUNDS))
+    curves = law_curves(words.rules, replace(law, estimates=free), term)
+    gap = float(np.abs(curves.steady - ratio * curves.commands).max())
+    if not gap < _FOLLOWING * words.rules.sensing_of(law.sensor).width:
+        return ""
+    for told in (own, teller):
+        for name in [name for name in told.unsaid if name.startswith(_CURVED)]:
+            del told.unsaid[name]
+    within = with_unit(significant(gap * words.scale(law.sensor)), words.unit(law.sensor))
+    return f"follows {term.source} within {within}"
+
+
 def _is_straight(term: Term) -> bool:
     """Whether it is just gain × (source − centre), wherever it is obeyed."""
-    plain = ("delay", "gain", "centre", "ignored_", "open_")
-    return all(estimate.name.startswith(plain) for estimate in term.estimates)
+    return _has_only(term, (*_PLAIN, "ignored_", "open_"))
+
+
+def _has_only(term: Term, prefixes: tuple[str, ...]) -> bool:
+    return all(estimate.name.startswith(prefixes) for estimate in term.estimates)
 
 
 def _drive(own: _Teller, terms: list[_Teller], delays: list[str]) -> str:
@@ -206,6 +233,8 @@ def _term(teller: _Teller, gain: Estimate) -> str:
     text += f" {numbers.each(term.source)} of {source_of(term)}"
     if (neutral := term.get("neutral")) and numbers.is_zero(neutral):
         return text
+    if (centre := term.get("centre")) and numbers.number(centre) == "0":
+        teller.unsaid.pop("centre", None)
     is_friction = _has_friction_band(law) and term is law.terms[0]
     origin = " past dry friction" if is_friction else ""
     return text + (origin or next(filter(None, map(teller.say, _ORIGINS)), ""))
@@ -225,7 +254,8 @@ def _term_remarks(teller: _Teller) -> Iterator[str]:
         else:
             yield f"{term.source} has no effect at {term.factor} = {numbers.quantity(zero)}"
     yield from teller.say_all(_TERM_REMARKS)
-    yield from _curve(numbers)
+    if any(name.startswith(_CURVED) for name in teller.unsaid):
+        yield from _curve(numbers)
 
 
 def _curve(numbers: Numbers) -> Iterator[str]:
@@ -259,6 +289,17 @@ def _curve(numbers: Numbers) -> Iterator[str]:
             if gain
         )
         yield f"it curves, to a gain of {listing(gains)}"
+
+
+def _drag(own: _Teller) -> Iterator[str]:
+    """A negative drag is a gain that grows with the reading."""
+    if drag := own.unsaid.get("drag"):
+        numbers, centre = own.numbers, own.numbers.law.get("load_centre")
+        square = "its square"
+        if centre and numbers.number(centre) != "0":
+            square = f"the square of its distance from {numbers.quantity(centre)}"
+        verb = "drag takes off" if drag.value > 0 else "it goes further by"
+        yield f"{verb} {numbers.number(scaled(drag, np.sign(drag.value)))} × {square}"
 
 
 def _gravity(own: _Teller) -> Iterator[str]:

@@ -11,7 +11,7 @@ _DIRECTIONS = {1: "(0, +∞)", -1: "(-∞, 0)", 0: "[0]"}
 
 
 def words_for(model: Model) -> Wording:
-    return Wording(model.schema, model.rules, model.provenance.time_unit)
+    return Wording(model.schema, model.rules, model.provenance.time_unit, model.provenance.pieces)
 
 
 def formula(words: Wording, rule: Rule) -> str:
@@ -92,6 +92,10 @@ def leaves(tree: Tree) -> list[tuple[TreeNode, tuple[Extent, ...]]]:
         return [leaf for child in tree.nodes[index].children for leaf in below(child)] or [index]
 
     return [(tree.nodes[leaf], regions[leaf]) for leaf in below(0)] if tree.nodes else []
+
+
+def makes_claims(tree: Tree) -> bool:
+    return any(node.behaviour.directions.strip("?") for node in tree.nodes)
 
 
 def region(words: Wording, extents: tuple[Extent, ...]) -> str:

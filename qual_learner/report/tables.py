@@ -1,8 +1,10 @@
 """A model as tables, for the terminal, the page, the plugin and the exports."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from qual_learner.core.law import Estimate, Parameters
 from qual_learner.core.model import Model
 from qual_learner.core.rule_model import Rule
 from qual_learner.core.wording import Wording, percent
@@ -95,6 +97,14 @@ def law_table(model: Model) -> Table:
     )
 
 
+def _is_needed(owner: Parameters, estimate: Estimate) -> bool:
+    """A reference command says nothing beside a whole dead band, or a neutral on a line."""
+    names = {each.name for each in owner.estimates}
+    is_straight = not any(name.startswith(("curvature", "skew", "bend", "rev")) for name in names)
+    is_anchored = names >= {"band_low", "band_high"} or ("neutral" in names and is_straight)
+    return not (estimate.name == "centre" and is_anchored)
+
+
 def estimate_table(model: Model) -> Table:
     """Every estimate of every law, with the range that holds the truth 95% of the time."""
     words = words_for(model)
@@ -104,7 +114,7 @@ def estimate_table(model: Model) -> Table:
         owners = [(term, Numbers(words, law, term)) for term in law.terms]
         for owner, numbers in (*owners, (law, Numbers(words, law))):
             source = " × ".join(filter(None, (source_of(numbers.term), numbers.term.factor)))
-            for estimate in owner.estimates:
+            for estimate in filter(partial(_is_needed, owner), owner.estimates):
                 text, *rest = numbers.cells(estimate)
                 value = Number(estimate.value * numbers.scale(estimate.name), text)
                 rows.append((sensor, source, part(estimate.name)[0], value, *rest))

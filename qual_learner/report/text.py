@@ -42,7 +42,7 @@ def describe(model: Model, contexts: bool = False) -> str:
         "Rules": "\n".join(_rules(words, model, contexts)),
         "Sensors that are sums of others": "\n".join(map(words.relation, model.rules.relations)),
         "Qualitative tree": "\n".join(_tree(words, tree)),
-        "Envisionment": _table(tables.state_table(model)),
+        "Envisionment": _table(tables.state_table(model)) * notation.makes_claims(tree),
     }
     settings = "\n".join(f"{name}: {value}" for name, value in tables.settings(model).items())
     return _joined(
@@ -100,12 +100,13 @@ def _rules(words: Wording, model: Model, contexts: bool) -> Iterator[str]:
 
 
 def _tree(words: Wording, tree: Tree) -> Iterator[str]:
-    if not tree.nodes:
+    if not notation.makes_claims(tree):
+        yield "It makes no claim." * bool(tree.nodes)
         return
     if notation.has_brief_signs(tree):
         yield notation.signs_legend(tree)
     if tree.delay:
-        yield f"A command shows in the sensors after {words.duration(tree.delay)}."
+        yield f"Each motion is paired with the command of {words.duration(tree.delay)} before."
     rows = list(_branches(words, tree, 0, "")) or [("always", _leaf(words, tree, 0))]
     width = max(len(test) for test, _ in rows)
     yield from (f"{test:{width}}  {leaf}".rstrip() for test, leaf in rows)

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from qual_learner.core.errors import InputError, naming, suggest
-from qual_learner.core.model import Provenance
+from qual_learner.core.model import Piece, Provenance
 from qual_learner.core.trace import Trace
 from qual_learner.core.variables import Schema, Variable
+from qual_learner.core.wording import ordinal
 from qual_learner.storage.cleaning.align import Rows, align
 from qual_learner.storage.cleaning.clocks import typical_step
 from qual_learner.storage.cleaning.repairs import with_period
@@ -27,6 +28,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Mapping[str, Any]
 
 FEWEST_ROWS = 10
 
+_SECONDS_APART = 1e-4, 0.5  # a clock in milliseconds or in ticks would count at least one a row
 _BAG_FILE = re.compile(r"(^metadata\.yaml|\.(bag|mcap|db3)(\.zstd)?)$", re.IGNORECASE)
 
 
@@ -86,6 +88,9 @@ def read_recordings(
         raise InputError("Some of the recordings have a time column and some have none.")
     if "time units" in units:
         pieces = _in_one_time_unit(pieces, names, notes)
+        if _SECONDS_APART[0] <= (step := typical_step(pieces[0].times)) <= _SECONDS_APART[1]:
+            notes.append(f"The times have no unit. At {step:.3g} a row, they are taken as seconds.")
+            units = {"s"}
     expiries = next(filter(None, (piece.expiries for piece in pieces)), {})
     rests = tuple(expiries[name].rest if name in expiries else 0.0 for name in motors)
     provenance = Provenance(
@@ -95,6 +100,7 @@ def read_recordings(
         clock=pieces[0].clock,
         command_life=next((expiry.life for expiry in expiries.values()), None),
         command_rests=rests if any(rests) else (),
+        pieces=_named_pieces(pieces, names),
     )
     trace = _join(pieces, Schema(tuple(motors.values()), tuple(sensors.values())))
     if len(trace) < FEWEST_ROWS:
@@ -160,7 +166,21 @@ def _in_one_time_unit(pieces: list[Rows], names: list[str], notes: list[str]) ->
     scales = 1000 ** np.floor(np.log10(steps / steps.min()) / 3 + 0.2)
     if rescaled := [Path(name).name for name, s in zip(names, scales, strict=True) if s > 1]:
         notes.append(f"Times were taken to be in a finer unit in {', '.join(rescaled)}.")
-    return [replace(p, times=p.times / s) for p, s in zip(pieces, scales, strict=True)]
+    scaled = zip(pieces, scales, strict=True)
+    return [replace(p, times=p.times / s, origins=p.origins / s) for p, s in scaled]
+
+
+def _named_pieces(recordings: list[Rows], names: list[str]) -> tuple[Piece, ...]:
+    """Clocks restart between files and episodes, so a time alone would not say where to look."""
+    pieces, first = [], 0
+    for rows, name in zip(recordings, names, strict=True):
+        for number, time in enumerate(rows.origins.tolist(), 1):
+            parts = [f"the {ordinal(number)} segment"] * (len(rows.origins) > 1)
+            parts += [Path(name).name] * (len(names) > 1)
+            row = first + int(np.searchsorted(rows.times, time))
+            pieces.append(Piece(" of ".join(parts), row, time))
+        first += len(rows.times)
+    return tuple(pieces) if pieces[1:] else ()
 
 
 def _join(pieces: list[Rows], schema: Schema) -> Trace:

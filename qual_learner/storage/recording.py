@@ -11,6 +11,12 @@ from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.errors import InputError, suggest
 
 _BRACKETED_UNIT = re.compile(r"\s*[(\[]\s*([^\d()\[\]][^()\[\]]*|1/\w+)[)\]]$")
+_UNIT_WORD = (
+    r"[kcmµμun]?([msgnvawjtl]|hz|pa|bar|rad|ohm|Ω|ah|wh|nm)|°[cf]?|%|deg(rees?)? ?[cf]?|[cfkh]"
+    r"|rpm|rps|psi|mph|kph|in|ft|lbf?|px|(sec|second|min|radian|rev|rot|rotation|turn|tick|count"
+    r"|step|pixel|volt|amp|meter|metre)s?"
+)
+_UNIT = re.compile(rf"(1/)?(({_UNIT_WORD})(\^?-?\d|[²³])?([/·*. ]| per |$))+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,12 @@ def split_unit(name: str) -> tuple[str, str]:
     """Split `speed (m/s)` into the name and its unit."""
     match = _BRACKETED_UNIT.search(name)
     return (name[: match.start()], match[1].strip()) if match else (name, "")
+
+
+def unit_in(name: str) -> str:
+    """The unit in a name's brackets, unless they hold a remark, as in `rate (IMU)`."""
+    unit = split_unit(name)[1]
+    return unit if _UNIT.fullmatch(unit) else ""
 
 
 def is_within(name: str, group: str) -> bool:

@@ -3,16 +3,19 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from qual_learner.core.law import LAW_PARAMETERS, TERM_PARAMETERS, Estimate, Exclusion, Law, Term
+from qual_learner.core.model import Piece, Provenance
 from qual_learner.core.rule_model import Doubt, RuleModel, Sensing
 from qual_learner.core.variables import Schema, Variable
 from qual_learner.core.wording import Wording
 from qual_learner.report import tables
 from qual_learner.report.findings import sentences
+from qual_learner.report.law_curves import law_curves
 from qual_learner.report.law_findings import exclusions
 from qual_learner.report.law_numbers import PARTS, REFERENCES, Numbers
 from qual_learner.report.law_wording import law_sentence
@@ -62,12 +65,12 @@ SAID = {
     "it starts beyond u = ±1.10 V": law(
         "x", "acceleration", term("u", gain=0.5, **BAND), friction=0.55
     ),
-    "q accelerates at 57.3°/s² for each volt of u; gravity pulls it towards -45.0°, "
+    "q accelerates at 1.00 rad/s² for each volt of u; gravity pulls it towards -45.0°, "
     "by up to 81.0°/s²": law(
         "q", "acceleration", term("u", gain=1, neutral=0),
         gravity_sine=1, gravity_cosine=1, wavenumber=1,
     ),
-    "y settles at 0.0175 × v for each degree of aim from a neutral of 2.9°": law(
+    "y settles at 1.00 × v for each radian of aim from a neutral of 2.9°": law(
         "y", "level", term("aim", "v", gain=1, neutral=0.05, factor_zero=0)
     ),
     "y settles at 2.00 × (dir - 0.500) for each unit of pwm above a threshold of 40; "
@@ -87,6 +90,22 @@ SAID = {
     "y settles at 2.0 (1.4 to 2.6) for each volt of u": law(
         "y", "level", term("u", gain=(2.04, 1.42, 2.57), neutral=0)
     ),
+    "y settles at 2.00 for each volt of u; u acts through a lag of its own, "
+    "with a time constant of 0.3 s": law("y", "level", term("u", gain=2, source_lag=0.3)),
+    "x accelerates at 1.00 m/s² for each volt of u, with a top speed of 0.500 m/s": law(
+        "x", "acceleration", term("u", gain=1), speed_limit=0.5
+    ),
+    "y settles at 2.00 for each volt of u; drag takes off 0.100 × its square": law(
+        "y", "level", term("u", gain=2), drag=0.1
+    ),
+    "y settles at 2.00 for each volt of u; it goes further by 0.00100 × its square": law(
+        "y", "level", term("u", gain=2), drag=-0.001
+    ),
+    # At either end, the curve takes off 0.05 rad and the slack 0.02.
+    "q follows aim within 4.0°": law(
+        "q", "level", term("aim", gain=1, centre=0, curvature=-0.05), slack=0.02
+    ),
+    "y is the rate of q": law("y", "derivative", term("q", gain=1)),
     "v is the rate of x": law("v", "derivative", term("x", gain=1)),
     "y is -2.00 × x": law("y", "copy", term("x", gain=-2)),
     "y copies x": law("y", "copy", term("x", gain=1)),
@@ -180,6 +199,27 @@ def test_doubts_and_laws_do_not_contradict_each_other(models):
     model = replace(models["lawful"], rules=replace(models["lawful"].rules, doubts=doubts))
     assert "no rule says" not in describe(model)
     assert "perhaps h_y moves" in describe(model)
+    assert "perhaps h_y rises when u_y" in describe(model)
+    assert "perhaps h_x" not in describe(model)
+
+
+def test_a_stretch_is_placed_in_its_own_file(models):
+    pieces = Piece("a.csv", 0, 0.0), Piece("b.csv", 100, 10.0), Piece("c.csv", 9000, 0.0)
+    model = replace(models["lawful"], provenance=Provenance(pieces=pieces))
+    assert "h_y breaks its law from 2.0 to 4.5 s into b.csv" in flat(summarise(model))
+
+
+@pytest.mark.parametrize("form", ["level", "rate"])
+def test_the_plotted_curves_are_the_law(form):
+    motor = term("u", gain=0.4, delay=0.1, **BAND)
+    plotted = law("x", form, motor, time_constant=0.3, upper_stop=9 if form == "level" else 0.1)
+    curves = law_curves(WORDS.rules, plotted, motor)
+    steady = 0.4 * (curves.commands - curves.commands.clip(-1.1, 1.1))
+    assert curves.steady == pytest.approx(steady, rel=0.01, abs=1e-9)
+    assert not curves.responses[curves.times < 0.09].any()
+    # The dead time runs to the first row that moves, so the lag has begun a row earlier.
+    reached = np.interp(0.1 - 0.02 + 0.3, curves.times, curves.responses[:, -1])
+    assert reached == pytest.approx(0.632 * 0.4 * (curves.steps[-1] - 1.1), rel=0.01)
 
 
 def test_what_is_ruled_out_of_many_motors_takes_one_line():
@@ -195,8 +235,8 @@ def test_what_is_ruled_out_of_many_motors_takes_one_line():
         ),
     )
     (brief,) = exclusions(replace(WORDS, rules=rules), 3)
-    assert "12 other pairs" in brief.claim
-    assert "2.0% of its range" in brief.claim
+    assert "12 other effects" in brief.claim
+    assert "2.0% of the sensor's range" in brief.claim
     assert len(list(exclusions(replace(WORDS, rules=rules), None))) == len(MOTORS)
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qual_learner.core.errors import InputError
+from qual_learner.core.model import Piece
 from qual_learner.storage.reading import read_recordings
 from qual_learner.storage.recording import Selection
 from qual_learner.storage.tables import file as table_file
@@ -110,6 +111,7 @@ def test_times_with_a_unit_become_seconds(read, header, times):
 def test_a_bare_time_column_keeps_its_own_unit_and_none_counts_rows(read):
     bare = read(with_times("time", TIMES * 1000))
     assert (bare.trace.times[1], bare.provenance.time_unit) == (250, "time units")
+    assert read(with_times("time", TIMES)).provenance.time_unit == "s"  # it counts in fractions
     absent = read("\n".join(line.partition(",")[2] for line in CLEAN.splitlines()))
     assert (absent.trace.times[1], absent.provenance.time_unit) == (1, "rows")
 
@@ -146,7 +148,23 @@ def test_files_are_separate_segments_whatever_their_columns_and_time_units(read)
     assert_array_equal(trace.segments, np.repeat([0, 1], 24))
     assert_allclose(trace.times, np.tile(TIMES, 2))
     assert np.isnan(trace.column("volts")[:24]).all()
-    assert "finer unit in log1.csv" in reading.notes[-1]
+    assert "finer unit in log1.csv" in " ".join(reading.notes)
+    assert reading.provenance.pieces == (Piece("log0.csv", 0, 0.0), Piece("log1.csv", 24, 0.0))
+
+
+def test_episodes_are_pieces_that_keep_their_own_start(read):
+    rows = (f"{row % 12 / 4},{row // 12},{row % 5},{row**2 % 7}" for row in range(36))
+    pieces = read("\n".join(["time,episode,pwm,position", *rows])).provenance.pieces
+    assert pieces[1:] == (Piece("the 2nd segment", 12, 3.0), Piece("the 3rd segment", 24, 6.0))
+
+
+@pytest.mark.parametrize(
+    ("remark", "unit"),
+    [("IMU", ""), ("left", ""), ("m/s^2", "m/s^2"), ("degC", "degC"), ("%", "%")],
+)
+def test_a_remark_in_brackets_is_no_unit(read, remark, unit):
+    reading = read(CLEAN.replace("position", f"position ({remark})"))
+    assert reading.trace.schema.sensors[0].unit == unit
 
 
 def test_an_empty_sensor_cell_is_unobserved_and_an_empty_command_is_held(read):

@@ -25,6 +25,7 @@ class Rows:
         starts: Whether each row starts a segment.
         clock: The sensor whose samples are the rows; empty if they are a table's own.
         expiries: Of each motor, if commands expired.
+        origins: The times at which the recording, and each segment that it marks, began.
     """
 
     times: Floats
@@ -33,6 +34,7 @@ class Rows:
     columns: dict[str, Floats]
     clock: str = ""
     expiries: dict[str, Expiry] = field(default_factory=dict)
+    origins: Floats = field(default_factory=lambda: np.zeros(1))
 
 
 def align(recording: Recording) -> Rows:
@@ -88,7 +90,8 @@ def align(recording: Recording) -> Rows:
         if np.isnan(columns[name]).all():
             raise InputError(f"'{name}' has no value at any time when the sensors were read.")
     overridden = np.zeros(len(times) - first, dtype=bool)
-    return Rows(times[first:], starts[first:], overridden, columns, clock, expiries)
+    origins = np.union1d(0.0 if recording.rows is None else recording.rows[0], recording.breaks)
+    return Rows(times[first:], starts[first:], overridden, columns, clock, expiries, origins)
 
 
 def mark_starts(times: Floats, breaks: Floats) -> Bools:

@@ -18,6 +18,7 @@ from qual_learner.storage.recording import (
     find_name,
     fold,
     split_unit,
+    unit_in,
     unknown_name,
 )
 from qual_learner.storage.selection import choose
@@ -82,7 +83,7 @@ def table_to_recording(name: str, table: Table, selection: Selection) -> Recordi
     times, breaks = unbroken_time_line(times[order], starts[order])
 
     def read(column: str) -> Signal:
-        return Signal(times, read_numbers(table, column)[order], split_unit(column)[1])
+        return Signal(times, read_numbers(table, column)[order], unit_in(column))
 
     offered = [c for c in columns if c not in (time_column, override_column, *segment_columns)]
     wordy = [c for c in offered if c not in named and not is_numeric(table.frame[c])]
