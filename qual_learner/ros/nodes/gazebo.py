@@ -29,6 +29,9 @@ from qual_learner.worlds import world_generator
 
 _WARM_UP_PERIOD = 0.25  # seconds
 _USUAL_WARM_UP = 30.0
+# Gazebo's Sensors system can deadlock if steps are queued while it draws its first picture. So the
+# warm-up asks for one frame, and for another only if that one seems to be lost.
+_POLLS_PER_FRAME = 40
 _MOTOR_PATIENCE = 15.0  # from Gazebo's first answer, by when it is connected to the bridge
 
 
@@ -79,6 +82,7 @@ class GazeboNode(GraphNode):
         self._keeper = keeper_of(self.robot, world_generator(settings.seed, settings.start))
         self._answered = False
         self._motor_check: MotorCheck | None = MotorCheck(self)
+        self._polls = 0
         self._frame = 0  # the frames that Gazebo has been asked for
         self._tick = 0
         self._is_awaited = self._has_goal = False
@@ -126,7 +130,9 @@ class GazeboNode(GraphNode):
                 self._warming_up.cancel()
                 self.beat()
                 return
-            self._advance()
+            if self._polls % _POLLS_PER_FRAME == 0:
+                self._advance()
+            self._polls += 1
         self.get_logger().warning(
             f"Nothing has come from Gazebo on {', '.join(silent)}. Check the world's bridge file.",
             skip_first=True,
@@ -144,6 +150,7 @@ class GazeboNode(GraphNode):
         if self._first_image:
             self.destroy_subscription(self._first_image)
             self._first_image = None
+            self._warming_up.reset()  # Gazebo has not quite finished with it
 
     def _take_goals(self, goals: GoalStatusArray) -> None:
         self._has_goal = any(g.status == GoalStatus.STATUS_EXECUTING for g in goals.status_list)
