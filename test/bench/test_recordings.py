@@ -32,9 +32,13 @@ def test_wrong_signs_delays_and_landmarks_are_scored_as_such():
     assert outcome.false == ("uEst lowers yEst", "landmark yEst = 2.9")
 
 
-def test_the_tree_peer_finds_the_plain_effects(shared_data):
+def test_the_tree_peer_finds_the_plain_effects_and_its_splits_are_not_false(shared_data):
     case = BY_NAME["mrclam"]
-    assert not score(case, tree_findings(case.read(shared_data).trace)).missed
+    findings = tree_findings(case.read(shared_data).trace)
+    outcome = score(case, findings)
+    assert not outcome.missed
+    assert any(findings.thresholds.values())
+    assert not any(claim.startswith("landmark") for claim in outcome.false)
 
 
 def test_a_real_robots_range_and_bearing_are_learned_in_a_small_tree(shared_data, tmp_path):

@@ -33,7 +33,7 @@ def available_peers() -> tuple[dict[str, Callable[[Trace], Findings]], str]:
 def tree_findings(trace: Trace) -> Findings:
     """Fit each sensor's change, and its value, and keep the tree that fits better.
 
-    A split on a motor claims an effect, and every split claims a threshold.
+    A split on a motor claims an effect.
     """
     motors = len(trace.schema.motors)
     effects: dict[tuple[str, str], Effect] = {}
@@ -52,7 +52,7 @@ def tree_findings(trace: Trace) -> Findings:
                 rise = tree.value[tree.children_right[node]] - tree.value[tree.children_left[node]]
                 effect = Effect(name, sensor.name, int(np.sign(rise.item())))
                 effects.setdefault((name, sensor.name), effect)
-    return Findings(tuple(effects.values()), thresholds)
+    return Findings(tuple(effects.values()), thresholds, are_splits=True)
 
 
 def pcmci_findings(trace: Trace) -> Findings:

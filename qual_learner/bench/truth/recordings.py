@@ -38,10 +38,12 @@ class Findings:
 
     Attributes:
         thresholds: The values at which something is said to change, by variable.
+        are_splits: Those only serve a regression, so they may find a landmark but are never false.
     """
 
     effects: tuple[Effect, ...] = ()
     thresholds: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    are_splits: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ def score(case: Case, findings: Findings) -> Score:
     false += [
         f"landmark {variable} = {value:.4g}"
         for variable, values in findings.thresholds.items()
+        if not findings.are_splits
         for value in values
         if not any(v == variable and a <= value <= b for v, (a, b) in case.landmarks + case.allowed)
     ]
