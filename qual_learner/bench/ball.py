@@ -27,7 +27,8 @@ from qual_learner.worlds import world_generator
 
 _STEPS = 4000
 _PAPER_STEPS = 30_000
-_BEST_BLIND = "biased"
+# Of the four blind strategies, these learn soonest.
+_BEST_BLIND, _BEST_BLIND_IN_NOISE = "biased", "random10"
 _PEER = "random, with a scikit-learn tree"
 # Table 1 of the paper: each strategy's number of runs, and what it reports.
 _TABLE_1 = {
@@ -101,7 +102,8 @@ def run(options: Options) -> Result:
 
 
 def measure_noisy(options: Options) -> Result:
-    return _compare(options, "noisy ball_arena", noisy_arena(), (_BEST_BLIND, "random"), None)
+    others = _BEST_BLIND_IN_NOISE, "random"
+    return _compare(options, "noisy ball_arena", noisy_arena(), others, None)
 
 
 def _compare(
