@@ -146,7 +146,7 @@ class _Reader:
         if not self.edges or not self.edges[claim.cause.side].is_learned:
             return draft.noting("found", "")
         rows = np.flatnonzero((claim.cause.side * self._command > 0) & self._known)
-        naive = Trials(rows, self._outcomes(claim, rows), rows)
+        naive = Trials(rows, self._outcomes(claim, rows, self._floor), rows)
         found = replace(draft, trials=naive if len(rows) else trials).noting("found", "")
         return replace(draft, history=found.history).noting("landmark", motor.name)
 
@@ -201,11 +201,12 @@ class _Reader:
                 due = due & condition
         rows = np.flatnonzero(due)
         lapsed = ~holds & ~np.isnan(self._command)
-        return Trials(rows, self._outcomes(claim, rows), number_occasions(lapsed, runs)[rows])
+        outcomes = self._outcomes(claim, rows, least / _DUE)
+        return Trials(rows, outcomes, number_occasions(lapsed, runs)[rows])
 
-    def _outcomes(self, claim: Claim, rows: Ints) -> Bools:
+    def _outcomes(self, claim: Claim, rows: Ints, floor: float) -> Bools:
         rate, direction = self.signal.rate[rows], claim.effect.direction
-        return np.asarray(direction * rate > self._floor if direction else abs(rate) <= self._floor)
+        return np.asarray(direction * rate > floor if direction else abs(rate) <= floor)
 
     def _holds(self, cause: Condition) -> Bools:
         """A command's change is taken to hold until the sensor should have caught up with it."""

@@ -17,7 +17,7 @@ from qual_learner.rules.law_landmarks import STOPS
 from qual_learner.rules.law_rules import read_laws
 from qual_learner.rules.mining import Miner, Strata
 from qual_learner.rules.pruning import is_sound, needs_contact, without_echoes
-from qual_learner.rules.settings import RuleSettings
+from qual_learner.rules.settings import LEAST_RELIABILITY, RuleSettings
 from qual_learner.rules.signals import read_experience
 from qual_learner.rules.trials import Claim, Events, Trials
 
@@ -109,5 +109,6 @@ class _SensorMiner(Miner):
             if landmark.kind in STOPS.values():
                 cause = Condition(landmark.variable, at=landmark.id)
                 claim = Claim("causal", cause, Condition(landmark.variable, 0))
-                if is_sound(draft := Draft.begin(self.events, self.spaces, claim)):
+                draft = Draft.begin(self.events, self.spaces, claim)
+                if draft.reliability >= LEAST_RELIABILITY:  # the law has established the stop
                     self.drafts.append(draft)
