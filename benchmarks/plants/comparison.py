@@ -104,7 +104,10 @@ def _peer_errors(trace: Trace, folds: int, _key: object) -> dict[str, Floats]:
 
 
 def _compare_generated(kind: str, cache: Path | None, seed: int) -> Errors:
-    return compare(make_log(kind, seed).trace, 1, cache)  # its thirds are much alike
+    try:
+        return compare(make_log(kind, seed).trace, 1, cache)  # its thirds are much alike
+    except Exception as error:
+        raise RuntimeError(f"{kind}, seed {seed}: the comparison failed") from error
 
 
 def _compare_real(data: Path, cache: Path | None, name: str) -> Errors:
