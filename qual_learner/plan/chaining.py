@@ -65,9 +65,14 @@ class Plan:
         elif way:
             self._follow_links(name, wanted, way, chain)
 
-    def _refuse_beyond_stop(self, name: str, wanted: Range, way: int, problem: str) -> None:
-        stop = self._means.stops.get((name, way))
-        if stop and way * wanted.end(-way) >= way * Range(stop.low, stop.high).end(way):
+    def _refuse_beyond_stop(
+        self, name: str, wanted: Range, way: int, problem: str, is_risky: bool = False
+    ) -> None:
+        """What may lie just within a stop's range is worth a try, unless failing does harm."""
+        if not (stop := self._means.stops.get((name, way))):
+            return
+        furthest = stop.value if is_risky else Range(stop.low, stop.high).end(way)
+        if way * wanted.end(-way) >= way * furthest:
             raise NoWay(f"{problem}: {self._means.words.landmark(stop)} (landmark {stop.id}).")
 
     def _drive(self, name: str, wanted: Range, way: int, chain: tuple[str, ...]) -> None:
@@ -140,7 +145,8 @@ class Plan:
         before = beyond(face + heading * means.sensing[mover].noise, -heading)
         for other, extent in (spot | {mover: before}).items():
             problem = f"{task}, it first needs {self._say(other, extent)}"
-            self._refuse_beyond_stop(other, extent, extent.side_of(self._place[other]), problem)
+            side = extent.side_of(self._place[other])
+            self._refuse_beyond_stop(other, extent, side, problem, is_risky=True)
         if seen.is_empty:
             raise NoWay(self._never_seen(name, way))
         problem = f"{task} so far, it needs {self._say(mover, beyond(ends[heading < 0], heading))}"

@@ -76,6 +76,17 @@ def test_a_refusal_comes_at_once_with_its_reason(baby, baby_model, goal, reason)
     assert reason in errand.verdict
 
 
+def test_a_push_is_not_risked_on_the_width_of_a_stops_range(baby, baby_model):
+    marks = (
+        replace(mark, low=mark.low - 0.1, high=mark.high + 0.1) if "stop" in mark.kind else mark
+        for mark in baby_model.rules.landmarks
+    )
+    vague = Model(baby.schema, replace(baby_model.rules, landmarks=tuple(marks)))
+    errand = reach(baby, tray(baby, (0.0, 2.0), (-0.05, -0.5)), vague, "b_x>2")
+    assert (errand.reached, errand.steps) == (False, 0)
+    assert reach(baby, tray(baby, (0.0, 0.0), (-2.5, 2.5)), vague, "h_x>1.99").reached
+
+
 def test_a_missing_rule_is_named(baby, baby_model):
     kept = tuple(rule for rule in baby_model.rules.rules if rule.effect.variable != "b_x")
     model = Model(baby.schema, replace(baby_model.rules, rules=kept))

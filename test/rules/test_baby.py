@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -19,6 +20,18 @@ def model(babble):
 @pytest.fixture(scope="module")
 def paper_model(babble):
     return learn_paper_rules(babble(405_000))
+
+
+@pytest.fixture(scope="module")
+def early(babble):
+    """Gives the first 12,000 rows, with or without noise and delay, and their model."""
+
+    @cache
+    def trace_and_model(noise):
+        trace = babble(30_000, **({"position_noise": noise, "delay": 4} if noise else {}))[:12_000]
+        return trace, learn_rules(trace)
+
+    return trace_and_model
 
 
 def rule_moving(model, sensor, direction):
@@ -120,12 +133,12 @@ def test_predictions_never_look_ahead(model, babble, rows):
     shift=st.sampled_from([-20.0, -0.8, 0.0, 0.1, 3.0]),
     noise=st.sampled_from([0.0, 0.02]),
 )
-def test_units_change_nothing_but_the_numbers(babble, name, scale, shift, noise):
-    trace = babble(30_000, **({"position_noise": noise, "delay": 4} if noise else {}))[:12_000]
+def test_units_change_nothing_but_the_numbers(early, name, scale, shift, noise):
+    trace, plain = early(noise)
     span = np.nanmax(trace.column(name)) - np.nanmin(trace.column(name))
     values = trace.values.copy()
     values[:, trace.schema.index(name)] = scale * (trace.column(name) + shift * span)
-    plain, converted = learn_rules(trace), learn_rules(replace(trace, values=values))
+    converted = learn_rules(replace(trace, values=values))
 
     def learned(model):
         return [mark.value for mark in model.landmarks_of(name) if mark.kind != "given"]
