@@ -196,3 +196,19 @@ def test_a_learned_model_is_saved_whole_and_simulates_the_rest_of_its_log(
     values = simulate(tmp_path / "model.json", rest, restart=2)
     assert list(values) == [n for n in log if n not in ("time_s", *motors)]
     assert ((values - rest[list(values)]).std() < 0.15 * rest[list(values)].std()).all()
+
+
+def test_a_restart_with_nothing_to_read_carries_on():
+    commands = motor_log()[["time_s", "volts"]]
+    assert simulate(MODEL, commands, restart=3).equals(simulate(MODEL, commands))
+    log = motor_log()
+    log.loc[140:170, ["speed", "angle"]] = np.nan
+    assert_allclose(simulate(MODEL, log, restart=3), motor_log()[["speed", "angle"]], atol=0.05)
+
+
+def test_a_position_whose_start_was_missed_has_no_value_until_it_is_read():
+    log = motor_log()
+    log.loc[:20, "angle"] = np.nan
+    angle = simulate(MODEL, log, restart=3)["angle"]
+    assert angle[:150].isna().all()
+    assert_allclose(angle[150:], log["angle"][150:], atol=0.05)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from qual_learner.core.angles import wrap
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Bools, Floats, Ints
 from qual_learner.core.law import Law
 from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
@@ -30,22 +30,28 @@ def simulate_laws(
     """Give each law's sensor a value in each row, from the commands.
 
     Sensors are read only in the first `START_ROWS` of each segment, and again after each
-    `restart`. Rows before the first command have no value.
+    `restart`. Rows before the first command have no value, nor has a position whose start was
+    missed.
     """
     if not len(trace):
         return {law.sensor: np.empty(0) for law in laws}
     replay = _Replay(laws, trace, sensing, step_time)
-    firsts = np.flatnonzero(np.diff(trace.segments, prepend=trace.segments[0] - 1))
+    openings = firsts = np.flatnonzero(np.diff(trace.segments, prepend=trace.segments[0] - 1))
     if restart:
         began = np.repeat(trace.times[firsts], np.diff(firsts, append=len(trace)))
         periods = np.floor((trace.times - began) / restart + 1e-6)
         firsts = np.union1d(firsts, np.flatnonzero(np.diff(periods)) + 1)
     ages = np.arange(len(trace)) - np.repeat(firsts, np.diff(firsts, append=len(trace)))
     replay.read(np.where(ages < START_ROWS, 0.0, np.nan))
-    starts = replay.clock.ticks[firsts]
-    ends = np.r_[starts[1:], len(replay.clock.runs)]
 
     for law in laws:
+        starts = replay.clock.ticks[firsts]
+        is_read = replay.is_read(law.sensor, starts)
+        is_kept = is_read | np.isin(firsts, openings)  # with nothing to read, a restart carries on
+        starts, is_read = starts[is_kept], is_read[is_kept]
+        ends = np.r_[starts[1:], len(replay.clock.runs)]
+        if law.form in ("rate", "acceleration") and is_read.any():  # 0 would be a false start
+            starts, ends = starts[is_read], ends[is_read]
         values = np.full(len(replay.clock.runs), np.nan)
         sizes = np.ceil(np.log2(ends - starts))  # windows of like length are stepped together
         for size in np.unique(sizes):
@@ -143,6 +149,10 @@ class _Replay:
         for name in self._readings.keys() & self._trace.schema.sensor_names:
             self._readings[name] = self.clock.readings(self._trace.column(name) + mask)
         self.columns |= {name: held(values) for name, values in self._readings.items()}
+
+    def is_read(self, name: str, starts: Ints) -> Bools:
+        """Whether a sensor was read between each of these ticks and the next."""
+        return np.logical_or.reduceat(~np.isnan(self._readings[name]), starts)
 
     def windows(self, starts: Ints, ends: Ints, length: int = 0) -> Windows:
         earliest = self._run_starts[np.searchsorted(self._run_starts, ends) - 1]
