@@ -11,4 +11,5 @@ string time_column
 string clock
 float64[<=1] command_life
 float64[] command_rests
+float64[] command_lives
 Piece[] pieces

@@ -50,6 +50,7 @@ class Provenance:
         clock: The sensor whose samples became the rows.
         command_life: A recorded command expired after this long, if it did.
         command_rests: What each motor's command then acted as; empty if that was 0 for all.
+        command_lives: Each motor's own life, or 0 if it is held; empty if they are all alike.
         pieces: What the trace was joined from, if it is not one unbroken recording.
     """
 
@@ -64,6 +65,7 @@ class Provenance:
     clock: str = ""
     command_life: float | None = None
     command_rests: tuple[float, ...] = ()
+    command_lives: tuple[float, ...] = ()
     pieces: tuple[Piece, ...] = ()
 
 

@@ -20,8 +20,9 @@ def check_references(model: Model) -> None:
         raise InputError("schema: two variables have the same name.")
     for outdated in model.outdated:
         require_known("outdated", "motor", outdated.motors, model.schema.motor_names)
-    if len(model.provenance.command_rests) not in (0, len(model.schema.motors)):
-        raise InputError("provenance.command_rests: expected one for each motor, or none.")
+    for key in ("command_rests", "command_lives"):
+        if len(getattr(model.provenance, key)) not in (0, len(model.schema.motors)):
+            raise InputError(f"provenance.{key}: expected one for each motor, or none.")
     _check_landmarks(model.rules)
     _check_rules(model.rules, names)
     _check_tree(model.tree.tree, names)

@@ -93,6 +93,7 @@ def read_recordings(
             units = {"s"}
     expiries = next(filter(None, (piece.expiries for piece in pieces)), {})
     rests = tuple(expiries[name].rest if name in expiries else 0.0 for name in motors)
+    lives = tuple(expiries[name].life if name in expiries else 0.0 for name in motors)
     provenance = Provenance(
         recordings=tuple(names),
         time_unit=units.pop() if len(units) == 1 else "time units",
@@ -100,6 +101,7 @@ def read_recordings(
         clock=pieces[0].clock,
         command_life=next((expiry.life for expiry in expiries.values()), None),
         command_rests=rests if any(rests) else (),
+        command_lives=lives if len(set(lives)) > 1 else (),
         pieces=_named_pieces(pieces, names),
     )
     trace = _join(pieces, Schema(tuple(motors.values()), tuple(sensors.values())))

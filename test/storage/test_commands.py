@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from qual_learner import learn, simulate
 from qual_learner.storage.cleaning.commands import find_lost_rows
 from qual_learner.storage.reading import read_recordings
 from qual_learner.storage.recording import Selection
@@ -116,3 +117,19 @@ def test_read_causally_a_loss_shows_after_a_few_rows_and_owes_nothing_to_later_o
     assert_array_equal(lost, ROWS % 500 > 383)
     assert_array_equal(find_lost_rows(logged[:390], causal=True), lost[:390])
     assert not find_lost_rows(on_change(COMMAND), causal=True).any()
+
+
+@pytest.mark.parametrize("life", [1.2, 0], ids=["another life", "held"])
+def test_each_motor_may_have_a_life_of_its_own(life):
+    other = np.repeat(np.random.default_rng(5).uniform(-1, 1, 20), 100)
+    log = {
+        "time_s": TIMES,
+        "a": every(100, COMMAND),
+        "b": every(100, other),
+        "x": follow(COMMAND * (TIMES % 2 < 0.5), 2, 3) + 0.02 * NOISE,
+        "y": follow(other * ((life or 2) > TIMES % 2), 2, 3) + 0.02 * NOISE[::-1],
+    }
+    model = learn(log, ["a", "b"], learner="rules")
+    assert model.provenance.command_lives == pytest.approx((0.5, life), abs=0.06)
+    values = simulate(model, log)
+    assert all(np.median(np.abs(values[name] - log[name])) < 0.03 for name in "xy")

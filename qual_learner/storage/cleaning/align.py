@@ -8,6 +8,7 @@ import numpy as np
 from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Bools, Floats, Ints
 from qual_learner.core.errors import InputError
+from qual_learner.core.wording import listing
 from qual_learner.storage.cleaning.clocks import longest_step, space_bursts, thin, typical_step
 from qual_learner.storage.cleaning.commands import Expiry, as_sent, hold
 from qual_learner.storage.cleaning.expiry import find_expiry
@@ -108,11 +109,11 @@ def _command_notes(expiries: dict[str, Expiry], lost: dict[str, int], unit: str)
         if count
     ]
     if expiries:
-        life = next(iter(expiries.values())).life
+        lives = [f"{name} lasting {expiry.life:.3g} {unit}" for name, expiry in expiries.items()]
+        if len({expiry.life for expiry in expiries.values()}) == 1 and len(expiries) == len(lost):
+            lives = [f"each one lasting {next(iter(expiries.values())).life:.3g} {unit}"]
         rests = [f" Then {name} acts as {e.rest:.4g}." for name, e in expiries.items() if e.rest]
-        notes.append(
-            f"Commands expire: the sensors show each one lasting {life:.3g} {unit}.{''.join(rests)}"
-        )
+        notes.append(f"Commands expire: the sensors show {listing(lives)}.{''.join(rests)}")
     return notes
 
 

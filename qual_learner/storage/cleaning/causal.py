@@ -58,8 +58,10 @@ def clock_of(recording: Recording, model: Model) -> Signal | None:
 
 
 def _expiry(model: Model, motor: str) -> Expiry | None:
-    life, rests = model.provenance.command_life, model.provenance.command_rests
-    return Expiry(life, rests[model.schema.index(motor)] if rests else 0.0) if life else None
+    source, place = model.provenance, model.schema.index(motor)
+    life = source.command_lives[place] if source.command_lives else source.command_life
+    rest = source.command_rests[place] if source.command_rests else 0.0
+    return Expiry(life, rest) if life else None
 
 
 def _command(signal: Signal, times: Floats, expiry: Expiry | None) -> Floats:

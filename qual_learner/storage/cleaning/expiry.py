@@ -22,16 +22,33 @@ _FEWEST_SILENT_ROWS = 10
 _LEAST_GAIN = 0.02
 _WELL_EXPLAINED = 0.5
 _AS_GOOD_AS_ALL = 0.95
+_ALIKE = 0.2  # of a life: estimates that differ by less are of one
 _NEAR = 0.1  # of a command's range: a rest this near to 0 is 0, given dead bands and curves
 
 
 def find_expiry(
     motors: Mapping[str, Signal], sensors: Sequence[Signal], step: float
 ) -> dict[str, Expiry]:
-    """How each motor's commands expire, with one life for all; empty if they are held.
+    """How each motor's commands expire; one whose commands are held is left out.
 
-    The sensors must share one clock, whose usual interval is `step`.
+    Motors usually share one life, which shows even where they share their sensors too. That is
+    given up if a motor's own sensor shows another. The sensors must be on one clock, whose usual
+    interval is `step`.
     """
+    shared = _common_expiry(motors, sensors, step)
+    own: dict[str, Expiry] = {}
+    for name in motors if len(motors) > 1 else ():
+        own |= _common_expiry({name: motors[name]}, sensors, step)
+    agrees = all(
+        name in shared and abs(expiry.life - shared[name].life) <= _ALIKE * expiry.life + step
+        for name, expiry in own.items()
+    )
+    return shared if agrees else own
+
+
+def _common_expiry(
+    motors: Mapping[str, Signal], sensors: Sequence[Signal], step: float
+) -> dict[str, Expiry]:
     times = sensors[0].times
     sparse = [motor for motor in motors.values() if motor.times is not times]
     if not sparse or not all(len(motor.times) for motor in motors.values()):
