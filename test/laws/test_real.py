@@ -90,10 +90,14 @@ class Learned:
         assert sensor in self.reader.laws, f"{sensor} has no law"
         return self.reader.laws[sensor]
 
-    def gain(self, motor, sensor, between):
+    def group(self, motor, sensor):
+        """The motor, and those that only ever moved with it. They are taken as one."""
         self.law(sensor)
         term = self.reader.term(motor, self.reader.root(sensor).sensor)
-        moved = (term.source, *term.together) if term else (motor,)
+        return (term.source, *term.together) if term else (motor,)
+
+    def gain(self, motor, sensor, between):
+        moved = self.group(motor, sensor)
         return self.reader.gain(motor, sensor, *(dict.fromkeys(moved, end) for end in between))
 
     def causes(self, sensor):
@@ -137,10 +141,11 @@ def test_a_measured_effect_is_found(learned, name, motor, sensor, between, gain,
 
 @pytest.mark.parametrize(("name", "motor", "sensor", "gain"), [(*e[:3], e[4]) for e in EFFECTS])
 def test_a_measured_effect_has_a_rule_of_its_sign(learned, name, motor, sensor, gain):
+    found = learned(name)
     ways = {
         rule.cause.side * (rule.effect.direction or 0)
-        for rule in learned(name).rules.rules
-        if (rule.cause.variable, rule.effect.variable) == (motor, sensor)
+        for rule in found.rules.rules
+        if rule.cause.variable in found.group(motor, sensor) and rule.effect.variable == sensor
     }
     right = 1 if gain[0] > 0 else -1
     assert right in ways
