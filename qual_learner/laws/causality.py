@@ -12,6 +12,7 @@ from qual_learner.laws.log import Column, Log
 from qual_learner.signals.readings import bridged
 
 _INSEPARABLE = 0.995  # the correlation of two motors that can't be told apart
+_ON_TARGET = 0.02  # of a sensor's span
 _RECENT = 10  # rows of the past
 _MOST_ROWS = 4_000
 _TELLING = 15.0  # nats beyond chance
@@ -39,14 +40,19 @@ def motor_groups(log: Log) -> list[tuple[str, ...]]:
     return [tuple(name for name in log.motors if name in group) for group in groups]
 
 
+def is_target(motor: Column, sensor: Column) -> bool:
+    """Whether a sensor mostly reads what the motor was told."""
+    gaps = np.abs(motor.values - sensor.values)
+    return bool(np.nanmedian(np.r_[gaps, np.inf]) < _ON_TARGET * sensor.width)
+
+
 def spokesman(group: tuple[str, ...], sensor: Column, log: Log) -> str:
     """Of motors that move as one, that which the sensor's units, or else its name, points to."""
 
     def kinship(name: str) -> tuple[bool, float]:
-        gap = np.nanmean(np.abs(log[name].values - sensor.values)) if len(group) > 1 else 0.0
-        return bool(gap < 0.02 * sensor.width), SequenceMatcher(None, name, sensor.name).ratio()
+        return is_target(log[name], sensor), SequenceMatcher(None, name, sensor.name).ratio()
 
-    return max(group, key=kinship)
+    return max(group, key=kinship) if len(group) > 1 else group[0]
 
 
 def count_trials(log: Log, name: str) -> int:
@@ -95,7 +101,7 @@ def _help(log: Log, target: Floats, helper: Floats, lags: Ints) -> float:
 
 
 def is_reading_of(motor: Column, sensor: Column) -> bool:
-    """Whether a command shakes with a sensor in the same row. One that is chosen is held, or smooth."""
+    """Whether a command shakes with a sensor, row by row. A chosen one is held, or smooth."""
     shakes, readings = (np.diff(column.values, 2) for column in (motor, sensor))
     is_rough = np.nanmedian(np.abs(shakes)) > 0.3 * np.nanmedian(np.abs(np.diff(motor.values))) > 0
     return bool(is_rough and abs(correlation(np.sign(shakes), np.sign(readings))) > _SHARED)

@@ -29,6 +29,7 @@ _HINT = 5.0  # nats of evidence from the screen, without which a weak match is n
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
 _WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
+_PROMPT = 10  # rows of delay
 _NOISY = 2.5  # of the noise: an error that is smaller owes most to it
 _CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
 
@@ -56,37 +57,51 @@ class Identifier:
 
     def search(self, others: Iterable[Fit] = (), previous: Law | None = None) -> Fit | None:
         """Search from the best match of each form. Give None unless the motors move the sensor."""
-        first = self.matches[0]
-        is_plain = first.share > _WELL_MATCHED
-        strongest = first if is_plain else max([first, *self._nonlinear], key=lambda m: m.evidence)
-        whole, is_promising = self.sample(strongest.motor), strongest.share > _PROMISING
+        leads = self._leads()
+        strongest = max(leads, key=lambda match: match.evidence)
+        is_promising = any(match.share > _PROMISING for match in leads)
+        whole = self.sample(strongest.motor)
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
-        resumed = self._resumed(previous, sample) if previous else []
-        if resumed and is_complete(resumed[0]):
-            return improve(resumed[0], self.options)
-        leads = [*{match.form: match for match in reversed(self.matches)}.values()][::-1]
-        if strongest.evidence > first.evidence + _HINT:
-            leads += [m for m in self._nonlinear if m.evidence > _AS_LIKELY * strongest.evidence]
-        starts = [start for match in leads for start in self._starts(match, sample)]
-        starts = sorted(starts + resumed, key=lambda start: start.loss)
-        null = _without_motors(sample)
+        starts = self._resumed(previous, sample) if previous else []
+        if starts and is_complete(starts[0]):
+            return improve(starts[0], self.options)
+        starts = _distinct(starts + [each for m in leads for each in self._starts(m, sample)])
         if not starts or is_carried(starts[0], others):
             return None
+        null = _without_motors(sample)
         if not is_promising and all(advantage(start, null) < 0 for start in starts):
             return None
+        best = self._best_from(starts, leads)
+        return best if _needs_motors(best, null) else None
+
+    def _leads(self) -> list[Match]:
+        first, static = self.matches[0], self.screen.static(self.sensor, self.options.motors)
+        leads = [*{match.form: match for match in reversed(self.matches)}.values()]
+        is_alike = first.form == "level" and first.motor == static.motor and first.lag < _PROMPT
+        if static.share > _WELL_MATCHED and not (is_alike and first.share > _WELL_MATCHED):
+            leads.append(static)
+        if first.share < _WELL_MATCHED and self._nonlinear:
+            least = max(first.evidence + _HINT, _AS_LIKELY * self._nonlinear[0].evidence)
+            leads += [match for match in self._nonlinear if match.evidence > least]
+        return leads
+
+    def _best_from(self, starts: list[Fit], leads: list[Match]) -> Fit:
+        """A sensor that settles at its command is a servo, and nothing else is tried for it."""
+        starts = list(filter(_is_servo, starts)) or starts
         best = improve(starts[0], self.options)
         for start in starts[1:]:
-            if not is_complete(best) or start.loss < starts[0].loss + 0.1 or _is_servo(start):
+            if not is_complete(best) or start.loss < starts[0].loss + 0.1:
                 best = best_of([best, improve(start, self.options, best)])
-        for start in self._further_starts(sample, leads) if not is_complete(best) else ():
+        is_settled = is_complete(best) or (_is_servo(best) and best.error < 0.2 * best.sample.motion)
+        for start in () if is_settled else self._further_starts(best.sample, leads):
             if is_complete(best := best_of([best, improve(start, self.options, best)])):
                 break
         if curves_of(best.equation):
             plain = improve(self._skeleton(best), replace(self.options, curves=False), best)
             best = best_of([best, *filter(is_credible, [plain])])
-        return best if _needs_motors(best, null) else None
+        return best
 
     def refined(self, best: Fit, anew: bool = False) -> Fit:
         """Go on with more rows, and with windows that are long enough to show a slow lag."""
@@ -149,6 +164,12 @@ class Identifier:
             offset = -shape(unshifted.parameters[source], np.array(equation[source, "neutral"]))
             equation = unshifted.changed({(OWN, "offset"): float(offset)})
         return list(filter(is_credible, [fit(equation, sample)]))
+
+
+def _distinct(starts: list[Fit]) -> list[Fit]:
+    """The best first, without those that came to the same place."""
+    places = {(frozenset(s.equation), s.equation.form, round(s.loss, 2)): s for s in starts}
+    return sorted(places.values(), key=lambda start: start.loss)
 
 
 def _is_servo(best: Fit) -> bool:

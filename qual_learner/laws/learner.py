@@ -74,7 +74,8 @@ class _Learner:
 
     def _explain(self, sensor: Column, options: Options, rates: dict[str, derived.Rate]) -> None:
         name, matches = sensor.name, self._matches[sensor.name]
-        if copy := derived.as_copy(sensor, self._fits.values()):
+        has_target = any(causality.is_target(self._log[m], sensor) for m in options.motors)
+        if not has_target and (copy := derived.as_copy(sensor, self._fits.values())):
             self._derived.append(copy)
             return
         rate = rates.get(name)
@@ -105,6 +106,9 @@ class _Learner:
 
     def _describe(self, name: str, best: Fit) -> Law:
         together = {m: tuple(n for n in group if n != m) for group in self._groups for m in group}
+        for motor, others in together.items():
+            if others and causality.is_target(self._log[motor], self._log[name]):
+                together[motor] = tuple(m for m in others if causality.is_target(self._log[m], self._log[name]))
         law = describe(with_whole_delays(best), together)
         if name not in self._former:
             return law

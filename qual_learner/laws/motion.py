@@ -75,13 +75,13 @@ def integrate(
     readings[0] = body.reading()
     gains = _filter_gains(equations[0], step, start)
     seen = ~np.isnan(start.readings)
-    measured, is_whole = np.where(seen, start.readings, 0.0), seen.all(axis=1).tolist()
+    measured, is_whole = np.where(seen, start.readings, 0.0), bool(seen.all())
     for row in range(1, len(drive)):
         body.advance(drive[row])
         readings[row] = body.reading()
         if row < len(gains):
             surprise = measured[row] - readings[row]
-            body.correct(surprise if is_whole[row] else surprise * seen[row], *gains[row])
+            body.correct(surprise if is_whole else surprise * seen[row], *gains[row])
             if start.rates is not None and row < len(start.rates):
                 body.stride += np.nan_to_num(start.rates[row] * step - body.stride) / min(row, 2)
             if corrected:

@@ -20,6 +20,7 @@ _GIVE = 0.03  # of a span: how far a real stop yields
 _PASSED = 0.002  # of the rows: no more may lie beyond a limit
 _YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met no limit
 _LEAST_PRESSED = 6  # rows
+_LEAST_OCCASIONS = 2  # on which commands were ignored; once may be any mishap
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
 _SHARES = np.linspace(0, 1, 9)
 CLEAR = 5.0  # systematic errors that a dead band must span
@@ -94,6 +95,10 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
     corners = ("band_low", "band_high", "ignored_below", "ignored_above", *BENDS)
     if not all(least <= term[name] <= greatest for name in corners if name in term):
         return False
+    for name, side in (("ignored_below", -1), ("ignored_above", 1)):
+        beyond = side * (motor.filled - term[name]) > 0 if name in term else None
+        if beyond is not None and _occasions(beyond, ~beyond) < _LEAST_OCCASIONS:
+            return False
     if band := _band_of(equation, sample, source):
         low, high = band
         side = ("band_low" in term) - ("band_high" in term)

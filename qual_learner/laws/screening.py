@@ -13,6 +13,7 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Form
+from qual_learner.laws.causality import correlation
 from qual_learner.laws.equation import OWN, Equation
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.windows import lagged
@@ -101,6 +102,14 @@ class Screen:
                 guess = self._guess(sensor, best, {motor.name: slope})
                 found.append(Match(guess, best.lag, share, evidence))
         return sorted(found, key=lambda match: -match.evidence)
+
+    def static(self, sensor: Column, motors: Iterable[str]) -> Match:
+        """The best line through the readings themselves. A steady sweep's changes show nothing."""
+        likeness = {name: correlation(self._log[name].values, sensor.values) for name in motors}
+        name = max(likeness, key=lambda name: abs(likeness[name]))
+        slope = likeness[name] * np.nanstd(sensor.values) / np.nanstd(self._log[name].values)
+        guess = self._guess(sensor, Filter("level", 1.0, 0), {name: float(slope)})
+        return Match(guess, 0, likeness[name] ** 2, 0.0)
 
     def nonlinear(self, sensor: Column, factors: Mapping[str, Sequence[str]]) -> list[Match]:
         """The best curve of one motor, product with a factor, and sum of motors."""
@@ -208,8 +217,8 @@ class Screen:
             slopes, shares = self._search.fit(self._banks[key], target.effect)
             merit = _merit(shares, target)
             for row, lag in enumerate(merit.argmax(axis=1).tolist()):
-                figures = merit[row, lag], shares[row, lag], slopes[row, lag]
-                found.append((*map(float, figures), Filter(*bank[row], lag)))
+                evidence, share, slope = (float(each[row, lag]) for each in (merit, shares, slopes))
+                found.append((evidence, share, slope, Filter(*bank[row], lag)))
         return list({each[-1].form: each for each in sorted(found)}.values())
 
     def _jointly(

@@ -55,7 +55,7 @@ class LagSearch:
         """Transform changes of shape (groups, causes, rows), for `fit_jointly`."""
         normal = changes @ changes.transpose(0, 2, 1)
         normal += np.eye(changes.shape[1]) * (1e-6 * normal + 1e-300)
-        return fft.rfft(changes, self._size).conj(), np.linalg.inv(normal)
+        return fft.rfft(changes, self._size).conj(), np.asarray(np.linalg.inv(normal))
 
     def fit_jointly(self, causes: tuple[Floats, Floats], effect: Effect) -> tuple[Floats, Floats]:
         """The slopes (groups, causes, lags) of each group, and the shares (groups, lags)."""
