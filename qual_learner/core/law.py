@@ -31,6 +31,7 @@ TERM_PARAMETERS = {
     "jump_high": "the drive just above band_high, if it starts with a jump",
     "curvature": "adds this × e·|e|, where e is the command's excess over the band or neutral",
     "skew": "adds this × e²",
+    "taper": "the slope falls off smoothly: the excess e counts as e / (1 + |e| / this)",
     "bend_1": "a command at which the slope changes, further from the neutral",
     "bend_1_gain": "what is added to the slope there",
     "bend_2": "a second bend",

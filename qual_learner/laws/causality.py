@@ -55,17 +55,6 @@ def spokesman(group: tuple[str, ...], sensor: Column, log: Log) -> str:
     return max(group, key=kinship) if len(group) > 1 else group[0]
 
 
-def count_trials(log: Log, name: str) -> int:
-    """How many separate times a command moved by much: each step, and each sweep one way."""
-    motor = log[name]
-    bands = np.floor((motor.filled - motor.span[0]) / motor.width * 8).clip(max=7)
-    changed = np.flatnonzero((np.diff(bands) != 0) & (np.diff(log.clock.runs) == 0))
-    ways = np.sign(np.diff(bands)[changed])
-    is_step = np.abs(np.diff(motor.filled)[changed]) > motor.width / 8
-    is_new = np.r_[True, (ways[1:] != ways[:-1]) | (is_step[1:] & (np.diff(changed) > 3))]
-    return int(is_new[: len(changed)].sum())
-
-
 def influences(log: Log, motor: Column, sensor: Column, lag: int = 0) -> tuple[bool, bool]:
     """Granger's test, both ways: whether the motor leads the sensor, and whether it follows it.
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from qual_learner.core.arrays import Floats
-from qual_learner.laws.fitting import Fit
+from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.identification import Identifier, is_complete
 
 _PLACES = 12  # at which a split is tried
@@ -29,14 +29,14 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
     commands = sample.log[whole.equation.sources[0]].filled[sample.ticks]
     parts = commands[sample.ticks < tick - gap], commands[sample.ticks >= tick + gap]
     ranges = np.array([np.quantile(part, [0.02, 0.98]) for part in parts if len(part)])
-    if ranges[:, 1].min() - ranges[:, 0].max() < _OVERLAP * np.ptp(ranges):
+    if min(map(len, parts)) < 2 * sample.horizon or ranges[:, 1].min() - ranges[:, 0].max() < _OVERLAP * np.ptp(ranges):
+        return None
+    samples = (side.sample(whole.equation.sources[0]).thinned(len(sample)) for side in sides)
+    if not _differ(*(fit(whole.equation, each) for each in samples), _CLEAR / 2):
         return None
     before, after = (side.search() for side in sides)
-    if not before or not after:
+    if not before or not after or not _differ(before, after, _CLEAR):
         return None
-    for own, other in ((before, after), (after, before)):
-        if own.sample.loss(own.sample.errors([other.equation])[0]) - own.loss < _CLEAR:
-            return None
     everywhere = identifier.sample(whole.equation.sources[0])
     misses = np.abs([everywhere.errors([best.equation])[0] for best in (before, after)])
     split = int(np.argmin(np.cumsum(misses[0] - misses[1])))
@@ -45,6 +45,11 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
         return None
     earlier, later = _sides(identifier, *[int(everywhere.ticks[split])] * 2)
     return earlier.refined(before, anew=True), later.refined(after, anew=True)
+
+
+def _differ(first: Fit, second: Fit, by: float) -> bool:
+    pairs = (first, second), (second, first)
+    return all(own.sample.loss(own.sample.errors([other.equation])[0]) > own.loss + by for own, other in pairs)
 
 
 def _sides(identifier: Identifier, end: int, start: int) -> tuple[Identifier, Identifier]:

@@ -16,7 +16,7 @@ FORCES = ("offset", "friction", "drive_min", "drive_max", "gravity_sine", "gravi
 GATES = ("open_above", "open_below")
 STOPS = ("lower_stop", "upper_stop")
 LAGS = ("time_constant", "inertia", "source_lag")
-_POSITIVE = (*LAGS, "slew_limit", "fall_limit", "speed_limit", "wavenumber")
+_POSITIVE = (*LAGS, "slew_limit", "fall_limit", "speed_limit", "wavenumber", "taper")
 _LOG_SCALE = 3.0
 _DELAY_SCALE = 10  # rows
 _LAG_ROWS = 0.15, 5_000  # rows: the shortest and longest time constants
@@ -39,6 +39,10 @@ def factor_reach(equation: Equation, source: str, sample: Sample) -> float:
         return 1.0
     ends = sample.log[equation.factors[source]].span
     return max(abs(end - equation[source, "factor_zero"]) for end in ends)
+
+
+def longest_delay(source: str, sample: Sample) -> float:
+    return 0.0 if sample.log.is_swept(source) else sample.step * len(sample.log) / 4
 
 
 def free_keys(equation: Equation, sample: Sample) -> list[Key]:
@@ -109,9 +113,10 @@ def _describe(
     if name == "drag":
         return drive / sample.sensor.width**2, *free
     if name in STOPS:
-        return sample.motion, *free
+        place, give = sample.sensor.dwellings.get(1 if name == STOPS[1] else -1), sample.sensor.blur
+        return sample.motion, *(free if place is None else (place - give, place + give))
     if name == "delay":
-        return _DELAY_SCALE * step, 0.0, len(sample.log) / 4 * step
+        return _DELAY_SCALE * step, 0.0, longest_delay(owner, sample)
     source = sample.log[owner]
     if name in SLOPES:
         return drive / factor_reach(equation, owner, sample) / source.width ** SLOPES[name], *free

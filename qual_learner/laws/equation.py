@@ -96,6 +96,8 @@ def shape(parameters: Mapping[str, Any], commands: Floats) -> Floats:
     else:
         origin = get("centre", get("neutral", 0.0))
     excess = commands - origin
+    if "taper" in parameters:
+        excess = excess / (1 + np.abs(excess) / parameters["taper"])
     drive = gain * excess
     if "reverse_gain" in parameters:
         drive = drive + (parameters["reverse_gain"] - gain) * np.minimum(excess, 0)

@@ -8,7 +8,6 @@ from scipy.special import stdtrit
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Estimate, Law, Stretch, Term
-from qual_learner.laws.causality import count_trials
 from qual_learner.laws.coordinates import LAGS
 from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import FOLDS, Fit, edge_profile, jumps_of, variable_of
@@ -74,7 +73,7 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
         error=float(np.sqrt(np.mean(held_out**2))),
         motion=sample.motion,
         horizon=sample.horizon * sample.step,
-        trials=count_trials(log, equation.sources[0]),
+        trials=log.trials[equation.sources[0]],
         unexplained=_unexplained(best),
     )
 

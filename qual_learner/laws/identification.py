@@ -17,9 +17,10 @@ from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import USUAL_HORIZON, Sample
-from qual_learner.laws.parts import Options
+from qual_learner.laws.parts import Options, with_offset
 from qual_learner.laws.plausibility import follows_target, is_credible
 from qual_learner.laws.screening import Match, Screen, gravity_start
+from qual_learner.laws.stillness import with_still_band
 from qual_learner.laws.search import advantage, best_of, curves_of, improve, reshaped
 
 _LEAST_ROWS = 20
@@ -29,7 +30,9 @@ _HINT = 5.0  # nats of evidence from the screen, without which a weak match is n
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
 _WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
+_SWINGING = 0.9  # the share of a sensor's variance in one frequency
 _PROMPT = 10  # rows of delay
+_PLAIN = 0.8
 _NOISY = 2.5  # of the noise: an error that is smaller owes most to it
 _CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
 
@@ -60,7 +63,9 @@ class Identifier:
         leads = self._leads()
         strongest = max(leads, key=lambda match: match.evidence)
         is_promising = any(match.share > _PROMISING for match in leads)
-        whole = self.sample(strongest.motor)
+        pace = len(self.log) // max(self.log.trials[strongest.motor], 1)
+        level = max((m for m in leads if m.form == "level"), key=lambda match: match.evidence)
+        whole = self.sample(strongest.motor, min(self._horizon(level.equation, 1.5), max(pace // 2, USUAL_HORIZON)))
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
@@ -76,15 +81,20 @@ class Identifier:
         best = self._best_from(starts, leads)
         return best if _needs_motors(best, null) else None
 
+    def _horizon(self, equation: Equation, lags: float) -> int:
+        """Over a short window, a slow sensor is foreseen as well by its coasting."""
+        lag = equation.own.get("time_constant", 0.0) / self.log.clock.step
+        return int(np.clip(lags * lag, USUAL_HORIZON, _LONGEST_HORIZON))
+
     def _leads(self) -> list[Match]:
         first, static = self.matches[0], self.screen.static(self.sensor, self.options.motors)
         leads = [*{match.form: match for match in reversed(self.matches)}.values()]
         is_alike = first.form == "level" and first.motor == static.motor and first.lag < _PROMPT
         if static.share > _WELL_MATCHED and not (is_alike and first.share > _WELL_MATCHED):
             leads.append(static)
-        if first.share < _WELL_MATCHED and self._nonlinear:
-            least = max(first.evidence + _HINT, _AS_LIKELY * self._nonlinear[0].evidence)
-            leads += [match for match in self._nonlinear if match.evidence > least]
+        if first.share < _PLAIN and self._nonlinear:
+            least = _AS_LIKELY * self._nonlinear[0].evidence
+            leads += [m for m in self._nonlinear if m.evidence > least and _is_better(m, first)]
         return leads
 
     def _best_from(self, starts: list[Fit], leads: list[Match]) -> Fit:
@@ -105,9 +115,8 @@ class Identifier:
 
     def refined(self, best: Fit, anew: bool = False) -> Fit:
         """Go on with more rows, and with windows that are long enough to show a slow lag."""
-        equation, step = best.equation, best.sample.step
-        lag = equation.own.get("time_constant", 0.0) / step
-        horizon = int(np.clip(3 * lag, USUAL_HORIZON, _LONGEST_HORIZON))
+        equation = best.equation
+        horizon = self._horizon(equation, 3)
         sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
         is_alike = len(sample) < 1.1 * len(best.sample) and horizon < 1.5 * best.sample.horizon
         if best.error < _NOISY * self.sensor.noise and best.sample.memory(best.errors) > 1.5:
@@ -127,6 +136,10 @@ class Identifier:
         if match.form == "rate" and not self.sensor.period and self.sensor.dwellings:
             stops = {(OWN, STOPS[side > 0]): at for side, at in self.sensor.dwellings.items()}
             equations.append(match.equation.changed(stops))
+        if match.form == "level" and self.log.is_swept(match.motor) and not match.equation.unsigned:
+            motor = self.log[match.motor]
+            prompt = match.equation.changed({(OWN, "time_constant"): None, (motor.name, "taper"): motor.width})
+            equations += filter(None, [with_still_band(prompt, motor, self.sensor)])
         fits = (reshaped(Fit.at(e, sample)) if match.is_bent else fit(e, sample) for e in equations)
         return [start for start in fits if is_credible(start)]
 
@@ -154,16 +167,11 @@ class Identifier:
             (*equation.sources, *equation.factors.values())
         ):
             return []
-        source = equation.sources[0]
-        if (
-            "offset" not in equation.own
-            and (source, "neutral") in equation
-            and not equation.factors
-        ):
-            unshifted = equation.changed({(source, "neutral"): None})
-            offset = -shape(unshifted.parameters[source], np.array(equation[source, "neutral"]))
-            equation = unshifted.changed({(OWN, "offset"): float(offset)})
-        return list(filter(is_credible, [fit(equation, sample)]))
+        return list(filter(is_credible, [fit(with_offset(equation), sample)]))
+
+
+def _is_better(match: Match, than: Match) -> bool:
+    return match.evidence > than.evidence + _HINT or 1 - match.share < 0.7 * (1 - than.share)
 
 
 def _distinct(starts: list[Fit]) -> list[Fit]:
@@ -184,9 +192,9 @@ def _without_motors(sample: Sample) -> Fit:
     return best_of(fit(equation, sample) for equation in equations)
 
 
-def _swinging(sample: Sample) -> Fit:
+def _swinging(sample: Sample, period: float) -> Fit:
     """A sensor that swings by itself, at its strongest frequency, matches any command somewhere."""
-    time = max(strongest_cycle(sample.sensor)[0], 4) * sample.step / math.tau
+    time = period * sample.step / math.tau
     own = {"offset": sample.sensor.mean, "time_constant": time / 20, "inertia": 20 * time}
     return fit(Equation("level", {OWN: own}), sample)
 
@@ -194,8 +202,9 @@ def _swinging(sample: Sample) -> Fit:
 def _needs_motors(best: Fit, null: Fit) -> bool:
     """A body that mostly rests suits the robust loss with no law, so squared errors count too."""
     sample, memory = best.sample, best.sample.memory(best.errors)
-    if not is_complete(best) and not period_of(sample.log[best.equation.sources[0]]):
-        null = best_of([null, _swinging(sample)])
+    period, share = strongest_cycle(sample.sensor)
+    if share > _SWINGING and not period_of(sample.log[best.equation.sources[0]]):
+        null = best_of([null, _swinging(sample, period)])
     squares = [np.mean(each.errors**2) + sample.floor**2 for each in (null, best)]
     gain = max(null.loss - best.loss, float(np.log(squares[0] / squares[1])) / 2)
     chance = (10 + 2 * len(best.keys)) / sample.independent_errors(best.errors)

@@ -14,6 +14,7 @@ from qual_learner.laws.identification import Identifier, is_complete
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.parts import Options
 from qual_learner.laws.screening import Screen
+from qual_learner.laws.stillness import with_still_edges
 from qual_learner.laws.search import improve, with_whole_delays
 
 _LEAST_ROWS = 20
@@ -109,7 +110,7 @@ class _Learner:
         for motor, others in together.items():
             if others and causality.is_target(self._log[motor], self._log[name]):
                 together[motor] = tuple(m for m in others if causality.is_target(self._log[m], self._log[name]))
-        law = describe(with_whole_delays(best), together)
+        law = describe(with_still_edges(with_whole_delays(best)), together)
         if name not in self._former:
             return law
         ticks = best.sample.windows.earliest.min(), best.sample.windows.ends.max() - 1

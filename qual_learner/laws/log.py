@@ -64,7 +64,8 @@ class Column:
     @cached_property
     def levels(self) -> Floats:
         """The distinct values, in rising order."""
-        return np.unique(self.values[self.known])
+        levels = np.unique(self.values[self.known])
+        return levels[np.diff(levels, prepend=-np.inf) > rounding_error(levels)]
 
     @cached_property
     def mean(self) -> float:
@@ -78,14 +79,20 @@ class Column:
         ends = (end for end in (0, -1) if values[0] == levels[end] and counts[end] == counts.max())
         return next((1 if end else -1 for end in ends), 0)
 
+    @property
+    def blur(self) -> float:
+        """How far apart two readings of one place may lie."""
+        return 2 * self.noise + 2e-3 * self.width
+
     @cached_property
     def dwellings(self) -> dict[int, float]:
         """By side, -1 or 1, the ends of its span at which it stays for a while."""
         values, found = self.values[self.known], {}
-        blur = 2 * self.noise + 1e-3 * self.width
+        blur = self.blur
         for side in (-1, 1):
             end = np.quantile(side * values, 0.997) - self.noise
-            if np.count_nonzero(side * values > end - blur) > max(_DWELLING * len(values), 8):
+            at, near = (np.count_nonzero(side * values > end - k * blur) for k in (1, 2))
+            if at > max(_DWELLING * len(values), 8, 3 * (near - at)):
                 found[side] = side * float(end)
         return found
 
@@ -104,6 +111,16 @@ class Column:
     def at(self, shares: Floats | float) -> Floats:
         """The values that lie these shares of the way up the span."""
         return np.asarray(self.span[0] + self.width * shares)
+
+
+def _count_trials(motor: Column, runs: Ints) -> int:
+    bands = np.floor((motor.filled - motor.span[0]) / motor.width * 8).clip(max=7)
+    changed = np.flatnonzero((np.diff(bands) != 0) & (np.diff(runs) == 0))
+    ways = np.sign(np.diff(bands)[changed])
+    is_step = np.abs(np.diff(motor.filled)[changed]) > motor.width / 8
+    is_new = (ways[1:] != ways[:-1]) | (is_step[1:] & (np.diff(changed) > 3))
+    is_new = np.r_[True, is_new | (np.diff(runs[changed]) != 0)]
+    return int(is_new[: len(changed)].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +174,16 @@ class Log:
     @cached_property
     def inputs(self) -> dict[str, Floats]:
         return {name: column.filled for name, column in (self.motors | self.sensors).items()}
+
+    @cached_property
+    def trials(self) -> dict[str, int]:
+        """How many separate times each command moved by much: each step, and each sweep one way."""
+        runs = self.clock.runs
+        return {name: _count_trials(m, runs) if m.varies else 0 for name, m in self.motors.items()}
+
+    def is_swept(self, motor: str) -> bool:
+        """Under one sweep, a dead time can't be told from a shift of the whole response."""
+        return self.trials[motor] <= 1 and len(self.motors[motor].levels) > 3
 
     def change(self, values: Floats, ticks: int) -> Floats:
         """How far the values have moved in the last `ticks`; NaN across a break."""

@@ -22,12 +22,14 @@ from qual_learner.laws.motion import Start, drives, integrate
 from qual_learner.laws.windows import Windows, run_bounds
 
 USUAL_HORIZON = 40  # rows that a window is scored on
+NEARLY_WHITE = 3.0  # rows: an error that is forgotten sooner is noise
 _UNSCORED = 4  # rows at the start of a window, which only set its state
 _FILTERED = 10  # rows in which the state is drawn towards the readings
 _FREEDOM = 4.0  # ν
 _FLOOR = 0.005  # of a sensor's motion: a smaller error is not worth a part
 _NATS = 5.0  # that a parameter must earn; chance gives that much once in 600 tries
 _LONGEST_MEMORY = 16  # rows: a slow error still tells of a part by its shape
+_HIGHEST_PRICE = 0.12  # a short log's errors last because a part is missing
 _LEAST_GAIN = 0.002  # for each row that an error lasts: real machines have no end of small parts
 
 
@@ -51,7 +53,7 @@ class Sample:
     def of(cls, log: Log, sensor: Column, usable: Bools, horizon: int) -> "Sample":
         bounds = run_bounds(log.clock.runs, usable)
         lengths = bounds[1] - bounds[0]
-        horizon = int(min(horizon, max(lengths.sum() // 8, 8), max(lengths.max(initial=0), 8)))
+        horizon = int(min(horizon, max(lengths.sum() // 6, 8), max(lengths.max(initial=0), 8)))
         windows = Windows.tiling(
             log.inputs, tuple(log.motors), log.clock.step, bounds, horizon + _UNSCORED, _UNSCORED
         )
@@ -167,7 +169,7 @@ class Sample:
     def price(self, errors: Floats) -> float:
         """The gain in loss that one more parameter must bring."""
         memory = min(self.memory(errors), _LONGEST_MEMORY)
-        return max(_NATS / len(self) * memory, _LEAST_GAIN * (memory - 1))
+        return min(max(_NATS / len(self) * memory, _LEAST_GAIN * (memory - 1)), _HIGHEST_PRICE)
 
     def _scale(self, errors: Floats) -> Floats:
         return np.asarray(np.abs(errors).mean(axis=-1) + self.floor)

@@ -14,10 +14,10 @@ import numpy as np
 from qual_learner.core.arrays import Floats, Ints
 from qual_learner.core.law import Form
 from qual_learner.laws.coordinates import FORCES, SLOPES, STOPS, drive_scale
-from qual_learner.laws.equation import OWN, Changes, Equation, Key
+from qual_learner.laws.equation import OWN, Changes, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.motion import drives
-from qual_learner.laws.shapes import CURVES, EDGES
+from qual_learner.laws.shapes import CURVES, EDGES, LIMITS
 
 _REMOVABLE = (
     ("time_constant",),
@@ -216,7 +216,7 @@ def _loads(best: Fit) -> Iterator[_Trial]:
             (
                 {(source, e): middle + wider * (term[e] - middle) for e in EDGES if e in term}
                 | dict(_own(friction=friction * wider * share))
-                for wider, share in ((1, 0.4), (1, 1), (1.5, 1), (2.5, 1))
+                for wider, share in ((1, 0.15), (1, 0.4), (1, 1), (1.5, 1), (2.5, 1))
             ),
         )
     elif equation.form != "level" and not equation.factors:
@@ -288,6 +288,17 @@ def _unfactored(equation: Equation, best: Fit) -> Equation:
     return _scaled(equation.with_factor(source, "").changed(changes), source, scale)
 
 
+def with_offset(equation: Equation) -> Equation:
+    """Turn a plain term's neutral into part of the offset, which says the same."""
+    source = equation.sources[0]
+    term = equation.parameters[source]
+    if "neutral" not in term or equation.factors or equation.unsigned or term.keys() & LIMITS:
+        return equation
+    unshifted = equation.changed({(source, "neutral"): None})
+    shift = float(shape(unshifted.parameters[source], np.array(term["neutral"])))
+    return unshifted.changed(_own(offset=equation.own.get("offset", 0.0) - shift))
+
+
 def _scaled(equation: Equation, source: str, scale: float) -> Equation:
     term = equation.parameters[source]
     return equation.changed({(source, n): v * scale for n, v in term.items() if n in SLOPES})
@@ -355,6 +366,13 @@ def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]
         }
         undamped = equation.changed({**changes, **_own(time_constant=None)})
         yield replace(undamped, form="acceleration"), best.loss
+    if source in equation.factors:
+        yield with_offset(_unfactored(equation, best)), best.loss
+    if "inertia" in own and "friction" not in own and (source, "band_high") in equation:
+        # A body that coasts to rest at a steady rate looks like one that swings.
+        friction = abs(equation[source, "gain"]) * sample.log[source].width / 25
+        coasting = equation.changed(_own(friction=friction, inertia=None))
+        yield coasting.delayed(own["inertia"] / 2), best.loss - 2 * best.price
     if equation.form == "rate" and "wavenumber" in own and (spring := _as_spring(best)):
         yield spring, best.loss
     if equation.form == "level" and "time_constant" in own and not equation.unsigned:

@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
-from qual_learner.laws.coordinates import STOPS, factor_reach
+from qual_learner.laws.coordinates import STOPS, factor_reach, longest_delay
 from qual_learner.laws.equation import BENDS, OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
-from qual_learner.laws.objective import Sample
+from qual_learner.laws.objective import NEARLY_WHITE, Sample
 
 NARROWEST_BAND = 0.015  # of a motor's span: a narrower one can't be told from a slight delay
 _BEYOND = 0.02  # of a span: how far commands must have gone past a corner
@@ -20,7 +20,10 @@ _GIVE = 0.03  # of a span: how far a real stop yields
 _PASSED = 0.002  # of the rows: no more may lie beyond a limit
 _YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met no limit
 _LEAST_PRESSED = 6  # rows
-_LEAST_OCCASIONS = 2  # on which commands were ignored; once may be any mishap
+_LEAST_OCCASIONS = 2  # on which a limit was reached; once may be any mishap
+_FLAT = 0.12  # of the mean slope
+_LOPSIDED = 5.0  # the greatest ratio of the gains either way
+_MOST_DRAG = 1.5  # of the straight load, over the sensor's span
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
 _SHARES = np.linspace(0, 1, 9)
 CLEAR = 5.0  # systematic errors that a dead band must span
@@ -56,7 +59,9 @@ def idle_side(equation: Equation, source: str, sample: Sample) -> int:
 def is_plausible(equation: Equation, sample: Sample) -> bool:
     """Whether each term matters, and has a shape that the commands which were tried can show."""
     own, log = equation.own, sample.log
-    if own.get("friction", 1.0) <= 0 or own.get("slack", 1.0) <= 0:
+    if any(own.get(name, 1.0) <= 0 for name in ("friction", "slack", "drag")):
+        return False
+    if own.get("drag", 0.0) * sample.sensor.width > _MOST_DRAG:
         return False
     plain = [source for source in equation.sources if source not in equation.factors]
     if len(plain) > 1:
@@ -91,6 +96,12 @@ def _band_of(equation: Equation, sample: Sample, source: str = "") -> tuple[floa
 
 def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> bool:
     term, motor = equation.parameters[source], sample.log[source]
+    if term["delay"] > longest_delay(source, sample) + sample.step / 2:
+        return False
+    if equation.unsigned:  # a reading that never turns round needs no such story
+        ends = shape(term, np.array(motor.span))
+        if ends.prod() > 0 or np.abs(ends).min() < 0.1 * np.abs(ends).max():
+            return False
     least, greatest = motor.at(np.array([_BEYOND, 1 - _BEYOND]))
     corners = ("band_low", "band_high", "ignored_below", "ignored_above", *BENDS)
     if not all(least <= term[name] <= greatest for name in corners if name in term):
@@ -108,10 +119,12 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
         tried = np.any((low <= motor.levels) & (motor.levels <= high))
         if not tried or high - low < NARROWEST_BAND * motor.width:
             return False
-        if abs(term["gain"]) * (high - low) < 2 * equation.own.get("slack", 0.0):
+        if "slack" in equation.own:  # what has play is a servo, whose target has no dead band
             return False
         if any(low <= term.get(bend, np.inf) <= high for bend in BENDS):
             return False
+    if not 1 / _LOPSIDED < term.get("reverse_gain", term["gain"]) / (term["gain"] or 1.0) < _LOPSIDED:
+        return False
     if "neutral" in term and not motor.at(-0.1) <= term["neutral"] <= motor.at(1.1):
         return False
     if term.keys() <= {"gain", "delay", "source_lag", "centre", "neutral"}:
@@ -119,6 +132,8 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
     obeyed = {name: value for name, value in term.items() if not name.startswith("ignored")}
     ends = term.get("ignored_below", motor.span[0]), term.get("ignored_above", motor.span[1])
     drive = np.sign(term["gain"]) * shape(obeyed, np.linspace(*ends, 200))
+    if not band and np.ptp(drive[:10]) < _FLAT * np.ptp(drive) / 20 and idle_side(equation, source, sample) < 0:
+        return False  # a dead band, by another name
     return bool(np.max(np.maximum.accumulate(drive) - drive) <= 0.03 * np.ptp(drive))
 
 
@@ -144,15 +159,27 @@ def reach_of(best: Fit, source: str) -> float:
 
 @lru_cache(maxsize=8)
 def unwitnessed(best: Fit) -> list[Key]:
-    """The bands that are lost among the law's own faults, and the limits that were hardly met."""
+    """The bands and factors that are lost among the law's faults, and the limits hardly met."""
     equation, faint = best.equation, []
     for source in equation.sources:
         band = _band_of(equation, best.sample, source)
-        if band and reach_of(best, source) * (band[1] - band[0]) < CLEAR * systematic_error(best):
+        if band and not _is_clear(best, source, *band):
             faint += [key for key in equation if key[0] == source and "band" in key[1]][:1]
+        if (source, "factor_zero") in equation and best.sample.memory(best.errors) > NEARLY_WHITE:
+            low, high = best.sample.log[equation.factors[source]].at(np.array([-0.2, 1.2]))
+            if not low < equation[source, "factor_zero"] < high:
+                faint.append((source, "factor_zero"))
     limits = ((name, side) for name, side in _LIMITS.items() if name in equation.own)
     faint += [(OWN, name) for name in _PACES if name in equation.own and not _is_paced(best, name)]
     return faint + [(OWN, name) for name, side in limits if not _is_met(best, name, side)]
+
+
+def _is_clear(best: Fit, source: str, low: float, high: float) -> bool:
+    """Two commands that act alike are no band: a driver may merely round them."""
+    levels = best.sample.log[source].levels
+    tried = np.count_nonzero((low <= levels) & (levels <= high))
+    is_wide = reach_of(best, source) * (high - low) > CLEAR * systematic_error(best)
+    return bool(is_wide and tried >= min(3, len(levels) // 3))
 
 
 def _is_paced(best: Fit, name: str) -> bool:
@@ -173,12 +200,15 @@ def _give(sensor: Column) -> float:
 def is_credible(best: Fit) -> bool:
     """Whether it is plausible, and no limit was passed. An object in the way is no limit."""
     equation, sensor = best.equation, best.sample.sensor
-    readings = sensor.values[sensor.known]
-    return is_plausible(equation, best.sample) and not any(
-        np.mean(side * (readings - equation[OWN, name]) > _give(sensor)) > _PASSED
-        for name, side in _LIMITS.items()
-        if name in equation.own and (equation.form == "level" or name in STOPS)
-    )
+    if not is_plausible(equation, best.sample):
+        return False
+    is_level, give = equation.form == "level", _give(sensor)
+    for name in (name for name in _LIMITS if name in equation.own and (is_level or name in STOPS)):
+        past = _LIMITS[name] * (sensor.values[sensor.known] - equation[OWN, name])
+        is_peak = is_level and _occasions(past > -give, past < -2 * give) < _LEAST_OCCASIONS
+        if is_peak or np.mean(past > give) > _PASSED:
+            return False
+    return True
 
 
 def _is_met(best: Fit, name: str, side: int) -> bool:
@@ -192,13 +222,16 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
         if equation.form != "level" or best.error < 2 * (sensor.noise + sample.floor):
             return True
     tolerance = _give(sensor)
-    excess = side * sample.scored(sample.simulate([free]))[0] - limit
+    excess = np.fmin(side * sample.scored(sample.simulate([free]))[0] - limit, sensor.width)
     past, depth = side * sample.target - limit, max(_PRESSED * sensor.width, 2 * best.error)
     pressed = (excess > depth) & (past > -tolerance)
     if _occasions(pressed, past < -tolerance) < 2 or pressed.sum() < _LEAST_PRESSED:
         return False
+    if side in sensor.dwellings or sample.memory(best.errors) > NEARLY_WHITE:
+        return side in sensor.dwellings  # a rough law can't tell a limit from a slow approach
     there = (excess > 0) & (past > -tolerance)
-    return bool(np.polyfit(excess[there], past[there], 1)[0] < _YIELDING)
+    spread, yielding = np.cov(excess[there], past[there])[0]
+    return bool(yielding <= _YIELDING * spread)
 
 
 def _occasions(present: Bools, away: Bools | Floats) -> int:

@@ -27,7 +27,7 @@ _BANK: Bank = [
     *(("level", lag) for lag in (0.0, 1.5, 4.0, 10.0, 25.0, 70.0)),
     *(("rate", lag) for lag in (0.0, 2.5, 8.0, 25.0, 100.0)),
 ]  # time constants, in rows
-_FEW = [_BANK[place] for place in (0, 2, 4, 6, 8, 9)]
+_FEW = [_BANK[place] for place in (0, 2, 4, 5, 6, 8, 9)]
 _LEAST_CHANGES = 10
 _AS_GOOD = 0.02  # of the unexplained share: of delays that fit alike, the shortest is taken
 _HINGES = np.arange(10) / 10  # of a motor's span
@@ -180,7 +180,8 @@ class Screen:
         offset = sensor.mean if best.form == "level" else 0.0
         for name, slope in slopes.items():
             motor, gain = self._log[name], slope / (step if best.form == "rate" else 1.0)
-            terms[name] = {"gain": gain, "delay": best.lag * step, "centre": motor.middle}
+            lag = 0 if self._log.is_swept(name) else best.lag
+            terms[name] = {"gain": gain, "delay": lag * step, "centre": motor.middle}
             offset += gain * (motor.middle - motor.mean)
         own = {"offset": offset, "time_constant": max(best.time_constant, 0.5) * step}
         return Equation(best.form, {OWN: own, **terms})

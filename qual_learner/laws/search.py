@@ -2,25 +2,31 @@
 
 from collections.abc import Iterable
 
-from qual_learner.laws.causality import count_trials
-from qual_learner.laws.coordinates import STOPS, free_keys
+import numpy as np
+
+from qual_learner.laws.coordinates import LAGS, STOPS, free_keys
 from qual_learner.laws.equation import BENDS, Equation, Key
 from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.motion import lead
-from qual_learner.laws.objective import Sample
+from qual_learner.laws.objective import NEARLY_WHITE, Sample
 from qual_learner.laws.parts import Options, likeliest_factor, propose_parts
 from qual_learner.laws.plausibility import follows_target, is_credible, is_plausible, unwitnessed
-from qual_learner.laws.shapes import CURVES, propose_shapes
+from qual_learner.laws.shapes import CURVES, EDGES, propose_shapes
 
 _MOST_ROUNDS = 14
 _MOST_FITS = 4  # in one round
 _OPTIMISM = 2.0  # a first-order estimate of a gain may be this many times too small
 _UNWITNESSED = 0.3  # the further cost of a band or a limit that the data hardly shows
+_USUAL_DELAY = 30  # rows
+_PLAIN_STOP = 0.3  # the cost of a stop at which the readings pile up
+_SWEPT_LAG = 5.0  # under one sweep, a lag mostly shifts the band
+_CLAIMS = "band", "ignored", "open", "drive", "factor", *STOPS
+_SURE = 2.5  # standard errors
 # What a parameter costs, if not 1: a claim was picked from more tries, and is worse to get wrong.
 _WEIGHTS = {
     **dict.fromkeys(("band_low", "band_high"), 1.25),
     **dict.fromkeys(("ignored_below", "ignored_above", "open_above", "open_below"), 4.0),
-    **dict.fromkeys(("curvature", "drag"), 1.6),
+    **dict.fromkeys(("curvature", "taper", "drag"), 1.6),
     **dict.fromkeys(BENDS, 2.2),
     **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
     **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
@@ -31,14 +37,17 @@ _WEIGHTS = {
 
 
 def size(equation: Equation, sample: Sample) -> float:
-    weights = _WEIGHTS
-    if (
-        not equation.is_prompt
-        and equation.sources
-        and follows_target(equation, equation.sources[0], sample)
-    ):
-        weights = weights | dict.fromkeys(STOPS, 0.3)  # a joint has stops, not a limited target
-    return sum(weights.get(name, 1.0) for _, name in free_keys(equation, sample))
+    weights = dict(_WEIGHTS)
+    if not equation.is_prompt:
+        weights |= {STOPS[side > 0]: _PLAIN_STOP for side in sample.sensor.dwellings}
+    for source in equation.sources[:1]:
+        if not equation.is_prompt and follows_target(equation, source, sample):
+            weights |= dict.fromkeys(STOPS, _PLAIN_STOP)  # a joint has stops, not a limited target
+        if sample.log.is_swept(source) and all((source, edge) in equation for edge in EDGES):
+            weights |= dict.fromkeys(LAGS, _SWEPT_LAG)
+    # A long dead time was picked from more tries.
+    waits = sum(np.log1p(equation[s, "delay"] / sample.step / _USUAL_DELAY) for s in equation.sources)
+    return float(sum(weights.get(name, 1.0) for _, name in free_keys(equation, sample)) + waits)
 
 
 def curves_of(equation: Equation) -> list[Key]:
@@ -51,9 +60,27 @@ def advantage(new: Fit, old: Fit) -> float:
     price = min(new, old, key=lambda each: each.loss).price
     growth = size(new.equation, new.sample) - size(old.equation, old.sample)
     gain = old.loss - new.loss
-    if growth > 0 and gain > price * growth and new.held_out_loss > old.held_out_loss:
-        return 0.0
-    return gain - price * growth - _UNWITNESSED * (len(unwitnessed(new)) - len(unwitnessed(old)))
+    if growth * gain > 0 and growth * (old.held_out_loss - new.held_out_loss) < 0:
+        return -price * growth  # the larger law is the better only on its own rows
+    doubts = len(unwitnessed(new)) - len(unwitnessed(old))
+    claims = _claims(new) - _claims(old)
+    if claims and claims * doubts <= 0:
+        doubts += int(np.sign(claims)) * (not _gains_throughout(*(new, old)[:: np.sign(claims)]))
+    return gain - price * growth - _UNWITNESSED * doubts
+
+
+def _claims(best: Fit) -> int:
+    """The parts that nothing but the fit speaks for."""
+    seen = [STOPS[side > 0] for side in best.sample.sensor.dwellings]
+    return sum(name.startswith(_CLAIMS) and name not in seen for _, name in best.equation)
+
+
+def _gains_throughout(better: Fit, worse: Fit) -> bool:
+    """A law that leaves more than noise can be bent to suit a few stretches. Student's t tells."""
+    if better.sample.memory(better.errors) < NEARLY_WHITE:
+        return True
+    gains = better.folds @ (np.abs(worse.errors) - np.abs(better.errors))
+    return bool(gains.mean() > _SURE * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def best_of(fits: Iterable[Fit]) -> Fit:
@@ -133,7 +160,7 @@ def with_whole_delays(best: Fit) -> Fit:
     for key in [(source, "delay") for source in best.equation.sources]:
         ahead = lead(best.equation, step)
         nearest = max(round((best.equation[key] - ahead) / step), 0)
-        prompt = (0, 1) if count_trials(sample.log, key[0]) < 3 else (1, 0)
+        prompt = (0, 1) if sample.log.trials[key[0]] < 3 else (1, 0)
         shared = [round((best.equation[other] - ahead) / step) for other in pinned[:1]]
         wholes = [*dict.fromkeys((*shared, *prompt, nearest))]
         equations = [best.equation.changed({key: whole * step + ahead}) for whole in wholes]

@@ -19,9 +19,11 @@ from qual_learner.laws.motion import drives
 
 EDGES = "band_low", "band_high"
 JUMPS = "jump_low", "jump_high"
-CURVES = "curvature", "skew", *BENDS, *(f"{bend}_gain" for bend in BENDS)
-_LIMITS = "ignored_below", "ignored_above"
+CURVES = "curvature", "skew", "taper", *BENDS, *(f"{bend}_gain" for bend in BENDS)
+LIMITS = "ignored_below", "ignored_above"
+_TAPERS = np.array([[0.03], [0.1], [0.3], [1.0]])  # of the span
 _KNOTS = 29
+_NEAR = np.linspace(-0.04, 0.04, 9)  # of the span
 _BUMP = 0.02  # of the drive's scale
 
 Term = dict[str, Any]  # a value may be an array of shape (candidates, 1)
@@ -32,9 +34,9 @@ def propose_shapes(best: Fit, source: str) -> Iterator[tuple[Equation, float]]:
     equation, sample, motor = best.equation, best.sample, best.sample.log[source]
     if len(motor.levels) < 3:
         return
-    knots = motor.levels if len(motor.levels) <= _KNOTS else motor.at(np.linspace(0, 1, _KNOTS))
-    bumps = _bump_responses(best, source, knots)
     term = dict(equation.parameters[source])
+    knots = _knots(motor, [term[edge] for edge in EDGES if edge in term])
+    bumps = _bump_responses(best, source, knots)
     # The term's shape, and the offset if it can stand in for that, are taken out and put back.
     is_plain = source not in equation.factors and not equation.unsigned
     takes_offset = is_plain and (OWN, "offset") in equation
@@ -67,6 +69,16 @@ def propose_shapes(best: Fit, source: str) -> Iterator[tuple[Equation, float]]:
         if not is_banded and source == equation.sources[0]:
             changes[OWN, "friction"] = None
         yield equation.changed(changes), float(sample.loss(both[0] - drive @ both[1:]))
+
+
+def _knots(motor: Column, edges: list[float]) -> Floats:
+    """Commands from all over the span, and more of them about the edges of a dead band."""
+    if len(motor.levels) <= _KNOTS:
+        return motor.levels
+    spread = motor.at(np.linspace(0, 1, _KNOTS - 4 * len(edges)))
+    near = np.add.outer(edges, motor.width * _NEAR).ravel()
+    tried = motor.levels[np.searchsorted(motor.levels, near).clip(max=len(motor.levels) - 1)]
+    return np.union1d(spread, tried)
 
 
 def _bump_responses(best: Fit, source: str, knots: Floats) -> Floats:
@@ -111,7 +123,7 @@ def _solve(term: Term, knots: Floats, gram: Floats, with_offset: bool) -> tuple[
 
 def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) -> Iterator[Term]:
     """The term with one part added, taken away, or put in the place of the others."""
-    plain = _without(term, *EDGES, *JUMPS, *CURVES, *_LIMITS, "reverse_gain")
+    plain = _without(term, *EDGES, *JUMPS, *CURVES, *LIMITS, "reverse_gain")
     plain["centre"] = motor.middle
     if term.keys() & {"factor_zero", *GATES}:
         plain["neutral"] = motor.middle
@@ -127,10 +139,11 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
     for part in (
         ("curvature",),
         ("skew",),
+        ("taper",),
         ("reverse_gain",),
         ("jump_low",),
         ("jump_high",),
-        _LIMITS,
+        LIMITS,
     ):
         if any(name in term for name in part):
             yield _without(term, *part)
@@ -142,8 +155,10 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
     for base in bases:
         if any(edge in base for edge in EDGES):
             yield from _band_parts(base)
+            if not base.keys() & CURVES:
+                yield base | {"taper": motor.width * _TAPERS}
         else:
-            yield from _bands(base, motor, knots)
+            yield from _bands(base, motor, knots, term.get("taper"))
             yield base | {"curvature": 0.0, "centre": inner}
         yield base | {"skew": 0.0}
         if can_saturate and len(inner) > 2:
@@ -158,8 +173,8 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
         limits = {"ignored_below": between[lows], "ignored_above": between[highs]}
         plain = plain | {"neutral": motor.middle}
         yield plain | limits
-        for base in (plain, straight) if straight.keys() & {*EDGES, *_LIMITS} else (plain,):
-            yield from (base | {limit: between} for limit in _LIMITS)
+        for base in (plain, straight) if straight.keys() & {*EDGES, *LIMITS} else (plain,):
+            yield from (base | {limit: between} for limit in LIMITS)
 
 
 def _continuous(term: Term) -> Term:
@@ -173,22 +188,20 @@ def _continuous(term: Term) -> Term:
     return _without(term, *JUMPS) | edges
 
 
-def _bands(base: Term, motor: Column, knots: Floats) -> Iterator[Term]:
-    base = _without(base, "neutral")
-    places = np.union1d(knots, (knots[1:] + knots[:-1]) / 2) if len(knots) < _KNOTS else knots
-    places = places[1:-1][:: 1 + len(places) // 40]
+def _bands(base: Term, motor: Column, knots: Floats, taper: float | None) -> Iterator[Term]:
+    base, is_plain = _without(base, "neutral"), not base.keys() & {*CURVES, "reverse_gain"}
+    # Between two knots, an edge that jumps can't be placed any better.
+    places = (knots[1:] + knots[:-1]) / 2
+    tapers = [{}, {"taper": taper or motor.width / 10}] if is_plain else [{}]
     if len(places) > 1:
         pairs = np.array(list(combinations(places.tolist(), 2)))
         both = base | {"band_low": pairs[:, :1], "band_high": pairs[:, 1:]}
-        yield both
+        yield from (both | taper for taper in tapers)
         yield both | {"reverse_gain": 0.0}
-        # Between two knots, a jump can't be placed; nearer the band's outside is the safer start.
-        grain = np.diff(places).min() / 2
-        edges = {"band_low": pairs[:, :1] - grain, "band_high": pairs[:, 1:] + grain}
-        yield both | edges | dict.fromkeys(JUMPS, 0.0)
+        yield from (both | dict.fromkeys(JUMPS, 0.0) | taper for taper in tapers)
     side = motor.resting_end <= 0
     one = base | {EDGES[side]: places[:, None], "centre": motor.span[not side]}
-    yield one
+    yield from (one | taper for taper in tapers)
     yield one | {JUMPS[side]: 0.0}
 
 

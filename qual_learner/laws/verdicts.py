@@ -9,7 +9,7 @@ import numpy as np
 from qual_learner.core.law import Exclusion
 from qual_learner.core.rule_model import Doubt
 from qual_learner.laws import causality
-from qual_learner.laws.coordinates import drive_scale
+from qual_learner.laws.coordinates import LAGS, drive_scale
 from qual_learner.laws.equation import Key
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.identification import is_complete
@@ -21,7 +21,7 @@ from qual_learner.laws.shapes import EDGES
 _ENOUGH_TRIALS = 10  # changes of a command, for its having no effect to mean something
 _NEGLIGIBLE = 0.3  # of a sensor's motion: a bound that is looser rules nothing out
 _WIDEST_BAND = 0.15  # of a motor's span: likewise
-_FORETOLD = 0.15  # of a sensor's motion: the error of a law that foretells it
+_FORETOLD = 0.25  # of a sensor's motion: the error of a law that foretells it
 _RELATED = 0.25  # the share of a sensor's changes that a command must match, to be its follower
 
 
@@ -42,13 +42,14 @@ def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> 
         follows |= not (is_driven and lag == 0)
         leads = is_driven or (leads and lag > 0)
     # What follows a sensor can't foretell it.
-    leads |= best is not None and lag > 0 and best.error < _FORETOLD * best.sample.motion
+    if best and (lag or sum(best.equation.own.get(name, 0.0) for name in LAGS) > log.clock.step):
+        leads |= best.error < _FORETOLD * best.sample.motion
     if follows:
         return Doubt("closed_loop" if leads and best else "feedback", pair)
     if causality.period_of(motor):
         return Doubt("periodic", pair)
-    if causality.count_trials(log, motor.name) <= 1 and (best or len(motor.levels) > 3):
-        return Doubt("one_ramp" if len(motor.levels) > 3 else "seen_once", pair)
+    if log.is_swept(motor.name) or (best and log.trials[motor.name] <= 1):
+        return Doubt("one_ramp" if log.is_swept(motor.name) else "seen_once", pair)
     return None
 
 
@@ -72,7 +73,7 @@ def judge(
     tried = [
         name
         for name, motor in log.motors.items()
-        if name not in doubted and causality.count_trials(log, name) >= _ENOUGH_TRIALS
+        if name not in doubted and log.trials[name] >= _ENOUGH_TRIALS
     ]
     used = {
         n

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.signal import lfilter
 
 from qual_learner.core.arrays import Bools, Floats, Ints
 
@@ -74,6 +73,8 @@ def lagged(values: Floats, rows: float) -> Floats:
     """The response of a first-order lag with this time constant, which starts settled."""
     if not rows:
         return values
+    from scipy.signal import lfilter  # it takes half a second, which `show` should not
+
     first, keep = values[np.argmax(~np.isnan(values))], math.exp(-1 / rows)
     return np.asarray(first + lfilter([1 - keep], [1, -keep], np.nan_to_num(values - first)))
 

@@ -26,6 +26,7 @@ PARTS: dict[str, tuple[str, Kind]] = {
     "jump_high": ("jump at the upper edge", "jump"),
     "curvature": ("curvature", "curve"),
     "skew": ("skew", "curve"),
+    "taper": ("taper", "command"),
     **{f"bend_{i}": (f"bend {i}", "command") for i in (1, 2, 3)},
     **{f"bend_{i}_gain": (f"gain added at bend {i}", "gain") for i in (1, 2, 3)},
     "ignored_below": ("least command obeyed", "command"),

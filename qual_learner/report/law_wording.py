@@ -281,7 +281,7 @@ def _curve(numbers: Numbers) -> Iterator[str]:
             f"{'it levels off' if is_flat else f'the gain is {about(gain)}'} "
             f"{'above' if side > 0 else 'below'} {term.source} = {numbers.quantity(bend)}"
         )
-    if "curvature" in values or "skew" in values:
+    if values.keys() & {"curvature", "skew", "taper"}:
         ends = {end: slope(end, side) for end, side in zip(sensing.span, (1, -1), strict=True)}
         gains = (
             f"{about(gain)} at {term.source} = {words.quantity(term.source, end)}"
