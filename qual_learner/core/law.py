@@ -32,6 +32,9 @@ TERM_PARAMETERS = {
     "curvature": "adds this × e·|e|, where e is the command's excess over the band or neutral",
     "skew": "adds this × e²",
     "taper": "the slope falls off smoothly: the excess e counts as e / (1 + |e| / this)",
+    "sine": "a copy that is a function of its source adds this × sin(turn × (source − centre))",
+    "cosine": "and this × cos(turn × (source − centre)); its gain is then 0",
+    "turn": "radians for each unit of the source",
     "bend_1": "a command at which the slope changes, further from the neutral",
     "bend_1_gain": "what is added to the slope there",
     "bend_2": "a second bend",
@@ -61,6 +64,9 @@ LAW_PARAMETERS = {
     "gravity_sine": "the load has this × sin(wavenumber × (x − load_centre))",
     "gravity_cosine": "the load has this × cos(wavenumber × (x − load_centre))",
     "wavenumber": "radians for each unit of the reading",
+    "hill_low": "below this reading, the load is `stiffness` × (x − this); either may be absent",
+    "hill_high": "above this reading, the load is `stiffness` × (x − this)",
+    "stiffness": "of the hills or bumpers at the ends of a level floor",
     "load_centre": "the reading that the load is measured from; not a finding",
 }
 
@@ -134,6 +140,11 @@ class Law(Parameters):
     trials: int = 0
     unexplained: tuple[Stretch, ...] = ()
     valid: Stretch | None = None
+
+    @property
+    def is_function(self) -> bool:
+        """Whether it is a copy through a sine, as an arm's tip is of its joint."""
+        return self.form == "copy" and self.terms[0].get("turn") is not None
 
     @property
     def is_derived(self) -> bool:

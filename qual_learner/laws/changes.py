@@ -29,7 +29,9 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
     commands = sample.log[whole.equation.sources[0]].filled[sample.ticks]
     parts = commands[sample.ticks < tick - gap], commands[sample.ticks >= tick + gap]
     ranges = np.array([np.quantile(part, [0.02, 0.98]) for part in parts if len(part)])
-    if min(map(len, parts)) < 2 * sample.horizon or ranges[:, 1].min() - ranges[:, 0].max() < _OVERLAP * np.ptp(ranges):
+    if min(map(len, parts)) < 2 * sample.horizon or ranges[:, 1].min() - ranges[
+        :, 0
+    ].max() < _OVERLAP * np.ptp(ranges):
         return None
     samples = (side.sample(whole.equation.sources[0]).thinned(len(sample)) for side in sides)
     if not _differ(*(fit(whole.equation, each) for each in samples), _CLEAR / 2):
@@ -49,7 +51,10 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
 
 def _differ(first: Fit, second: Fit, by: float) -> bool:
     pairs = (first, second), (second, first)
-    return all(own.sample.loss(own.sample.errors([other.equation])[0]) > own.loss + by for own, other in pairs)
+    return all(
+        own.sample.loss(own.sample.errors([other.equation])[0]) > own.loss + by
+        for own, other in pairs
+    )
 
 
 def _sides(identifier: Identifier, end: int, start: int) -> tuple[Identifier, Identifier]:

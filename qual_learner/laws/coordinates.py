@@ -15,6 +15,7 @@ SLOPES |= {f"{bend}_gain": 1 for bend in BENDS}
 FORCES = ("offset", "friction", "drive_min", "drive_max", "gravity_sine", "gravity_cosine", "slack")
 GATES = ("open_above", "open_below")
 STOPS = ("lower_stop", "upper_stop")
+HILLS = ("hill_low", "hill_high")
 LAGS = ("time_constant", "inertia", "source_lag")
 _POSITIVE = (*LAGS, "slew_limit", "fall_limit", "speed_limit", "wavenumber", "taper")
 _LOG_SCALE = 3.0
@@ -65,7 +66,9 @@ class Coordinates:
         described = [_describe(key, equation, sample, drive) for key in self.keys]
         self._scales, lows, highs = np.reshape(described, (-1, 3)).T
         self._logged = np.array([name in _POSITIVE for _, name in self.keys], dtype=bool)
-        self._forces = np.array([name in SLOPES or name in FORCES for _, name in self.keys], bool)
+        self._forces = np.array(
+            [name in (*SLOPES, *FORCES, "stiffness") for _, name in self.keys], bool
+        )
         self._horizon = sample.horizon * sample.step
         lag = OWN, "time_constant"
         self._lag = self.keys.index(lag) if equation.form == "rate" and lag in self.keys else None
@@ -112,6 +115,10 @@ def _describe(
         return drive, 0.0 if name in ("friction", "slack") else -math.inf, math.inf
     if name == "drag":
         return drive / sample.sensor.width**2, *free
+    if name == "stiffness":
+        return drive / sample.sensor.width, 0.0, math.inf
+    if name in HILLS:
+        return sample.sensor.width, *sample.sensor.span
     if name in STOPS:
         place, give = sample.sensor.dwellings.get(1 if name == STOPS[1] else -1), sample.sensor.blur
         return sample.motion, *(free if place is None else (place - give, place + give))

@@ -1,21 +1,27 @@
 """Sensors that follow from others: copies, rates, and those that another sensor carries along."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
-from qual_learner.core.arrays import Floats
+from qual_learner.core.arrays import Floats, spread_evenly
 from qual_learner.core.law import Estimate, Form, Law, Term
 from qual_learner.laws.causality import correlation
-from qual_learner.laws.fitting import FOLDS, Fit
+from qual_learner.laws.equation import shape
+from qual_learner.laws.fitting import COVER, FOLDS, Fit
 from qual_learner.laws.log import Column, Log
+from qual_learner.laws.windows import held
 from qual_learner.signals.readings import bridged
 
 _SPAN = 8  # rows over which a speed is compared with a change of position
 _IS_RATE = 0.97  # the least correlation of the two
 _IS_COPY = 0.002  # of its usual change: the most by which a copy differs from its source
 _USEFUL = 0.35  # of its motion: the greatest error of a derived law
+_ANGLES = 0.5, 7.0  # radians over a source's span
+_MOST_ROWS = 2_000
 _AT_END = 0.005  # of its span, beyond its noise: a sensor that is this near an end is at it
 _IN_STEP = 1 / 3  # the least share of a carried sensor's motion that matches its carrier's
 _LEFT_BEHIND = 0.02  # the least share of the carrier's motion in which it rests
@@ -68,13 +74,10 @@ def _line(x: Floats, y: Floats) -> tuple[Estimate, Estimate]:
     folds = np.arange(len(x)) * FOLDS // len(x)
     lines = np.array([np.polyfit(x[folds != f] - x.mean(), y[folds != f], 1) for f in range(FOLDS)])
     lines[:, 1] -= lines[:, 0] * x.mean()
-    (gain, offset), reach = lines.mean(axis=0), 2.1 * np.sqrt((FOLDS - 1) * lines.var(axis=0))
+    (gain, offset), reach = lines.mean(axis=0), COVER * np.sqrt((FOLDS - 1) * lines.var(axis=0))
     # Noise in x flattens the line, by at most the share that is unexplained.
     reach[0] += abs(gain) * (1 - correlation(x, y) ** 2)
-    return (
-        Estimate("offset", float(offset), float(offset - reach[1]), float(offset + reach[1])),
-        Estimate("gain", float(gain), float(gain - reach[0]), float(gain + reach[0])),
-    )
+    return _estimate("offset", offset, reach[1]), _estimate("gain", gain, reach[0])
 
 
 def as_copy(sensor: Column, fits: Iterable[Fit]) -> Law | None:
@@ -86,27 +89,76 @@ def as_copy(sensor: Column, fits: Iterable[Fit]) -> Law | None:
             miss = np.nanstd(sensor.values - gain.value * source.values)
             if miss < _IS_COPY * abs(gain.value) * best.sample.motion:
                 simulated = best.sample.untracked.simulate([best.equation])
-                return _law("copy", sensor, best, offset, gain, simulated)
+                return _law("copy", sensor, best, offset, (gain,), simulated)
     return None
+
+
+def as_function(sensor: Column, fits: Iterable[Fit]) -> Law | None:
+    """A sine of another sensor, with nothing left but their noise, and which no line would do for."""
+    for best in fits:
+        source = best.sample.sensor
+        known = source.known & sensor.known
+        if known.sum() < 10 * FOLDS or source is sensor:
+            continue
+        rows = np.flatnonzero(known)[spread_evenly(int(known.sum()), _MOST_ROWS)]
+        x, y = source.values[rows] - source.middle, sensor.values[rows]
+        blur = math.hypot(sensor.noise, 2 * source.noise * sensor.width / source.width)
+        blur += _IS_COPY * sensor.width
+        if np.polyfit(x / source.width, y, 5, full=True)[1].sum() > 2 * blur**2 * len(x):
+            continue
+        turn, weights, miss = _sine(x, y, source.width)
+        if miss < 1.3 * blur and 1.2 * miss < y.std() * math.sqrt(1 - correlation(x, y) ** 2):
+            folds = np.arange(len(x)) * FOLDS // len(x)
+            others = (_sine(x[folds != f], y[folds != f], source.width) for f in range(FOLDS))
+            reach = COVER * np.sqrt((FOLDS - 1) * np.var([[k, *w] for k, w, _ in others], axis=0))
+            values = {"turn": turn} | dict(zip(("offset", "sine", "cosine"), weights, strict=True))
+            turned, offset, *sizes = map(_estimate, values, values.values(), reach.tolist())
+            fixed = _estimate("gain", 0.0, 0.0), _estimate("centre", source.middle, 0.0)
+            simulated = best.sample.untracked.simulate([best.equation])
+            return _law("copy", sensor, best, offset, (*fixed, turned, *sizes), simulated)
+    return None
+
+
+def _sine(x: Floats, y: Floats, width: float) -> tuple[float, list[float], float]:
+    """Fit y = a + b·sin kx + c·cos kx. Give k, then a, b and c, and the RMS error."""
+
+    def solve(turn: float) -> tuple[float, Floats]:
+        design = np.column_stack([np.ones(len(x)), np.sin(turn * x), np.cos(turn * x)])
+        weights = np.linalg.solve(design.T @ design, design.T @ y)
+        return float(np.std(y - design @ weights)), weights
+
+    angle = minimize_scalar(lambda a: solve(a / width)[0], bounds=_ANGLES, method="bounded").x
+    miss, weights = solve(angle / width)
+    return float(angle / width), weights.tolist(), miss
+
+
+def _estimate(name: str, value: float, reach: float) -> Estimate:
+    return Estimate(name, float(value), float(value - reach), float(value + reach))
 
 
 def as_rate(sensor: Column, rate: Rate, position: Fit) -> Law:
     simulated = position.sample.untracked.simulate([position.equation], corrected=True)
     speeds = np.diff(simulated, axis=0, prepend=simulated[:1]) / position.sample.step
-    return _law("derivative", sensor, position, rate.offset, rate.gain, speeds)
+    return _law("derivative", sensor, position, rate.offset, (rate.gain,), speeds)
 
 
 def _law(
-    form: Form, sensor: Column, source: Fit, offset: Estimate, gain: Estimate, simulated: Floats
+    form: Form,
+    sensor: Column,
+    source: Fit,
+    offset: Estimate,
+    term: tuple[Estimate, ...],
+    simulated: Floats,
 ) -> Law:
     sample = source.sample
     readings = sample.windows.of(sensor.values)
-    errors = sample.scored(readings) - offset.value - gain.value * sample.scored(simulated)[0]
-    moved = sample.scored(readings - readings[:1])
+    followed = shape({each.name: each.value for each in term}, sample.scored(simulated)[0])
+    errors = sample.scored(readings) - offset.value - followed
+    moved = sample.scored(readings - held(readings[::-1])[-1:])
     error, motion = (float(np.sqrt(np.nanmean(each**2))) for each in (errors, moved))
-    term = Term((gain,), sample.sensor.name)
+    terms = (Term(term, sample.sensor.name),)
     horizon = sample.horizon * sample.step
-    return Law((offset,), sensor.name, form, (term,), error=error, motion=motion, horizon=horizon)
+    return Law((offset,), sensor.name, form, terms, error=error, motion=motion, horizon=horizon)
 
 
 def beats(own: Fit, derived: Law) -> bool:

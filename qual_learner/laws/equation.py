@@ -55,6 +55,11 @@ class Equation:
         """Whether the reading is its drive, with no lag."""
         return self.form == "level" and "time_constant" not in self.own
 
+    @property
+    def has_load(self) -> bool:
+        """Whether it takes a drive to hold a position."""
+        return "wavenumber" in self.own or "stiffness" in self.own
+
     def __iter__(self) -> Iterator[Key]:
         return ((owner, name) for owner, values in self.parameters.items() for name in values)
 
@@ -104,6 +109,9 @@ def shape(parameters: Mapping[str, Any], commands: Floats) -> Floats:
     for name, basis in _CURVES.items():
         if name in parameters:
             drive = drive + parameters[name] * basis(excess)
+    if "turn" in parameters:
+        angle = parameters["turn"] * excess
+        drive = drive + parameters["sine"] * np.sin(angle) + parameters["cosine"] * np.cos(angle)
     for bend in (name for name in BENDS if name in parameters):
         past = commands - parameters[bend]
         outward = parameters[bend] > get("band_high", get("band_low", origin))

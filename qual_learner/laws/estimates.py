@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Estimate, Law, Stretch, Term
 from qual_learner.laws.coordinates import LAGS
 from qual_learner.laws.equation import OWN, Equation, Key, shape
-from qual_learner.laws.fitting import FOLDS, Fit, edge_profile, jumps_of, variable_of
+from qual_learner.laws.fitting import COVER, FOLDS, Fit, edge_profile, jumps_of, variable_of
 from qual_learner.laws.motion import lead
 from qual_learner.laws.parts import with_another_lag
 
-_COVER = float(stdtrit(FOLDS - 1, 0.975))
 _LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
 _PLAUSIBLE_NATS = 3.0  # an edge that is less likely than the best by more is ruled out
 _ASTRAY = 5.0, 0.2  # a row is unexplained past this many errors, and this share of the motion
@@ -103,7 +101,7 @@ def _reaches(free: Fit, covariance: Floats, stated: Equation) -> dict[Key, float
     """How far from its value each of the stated parameters may lie."""
     variances, axes = np.linalg.eigh(covariance)
     small = 0.05  # of each move, over which the stated parameters change linearly
-    moves = small * _COVER * (axes * np.sqrt(variances.clip(min=0))).T
+    moves = small * COVER * (axes * np.sqrt(variances.clip(min=0))).T
     moved = (_stated(e, free, stated) for e in free.coordinates.equations_at(np.r_[moves, -moves]))
     changes = np.abs([[each[key] - stated[key] for key in stated] for each in moved])
     reach = np.linalg.norm(np.maximum(*np.split(changes, 2)), axis=0) / small

@@ -16,6 +16,7 @@ from qual_learner.laws.equation import Equation, Key
 from qual_learner.laws.objective import Sample
 
 FOLDS = 16
+COVER = 2.131  # Student's t that holds 95%, for so many folds
 _NUDGE = 2e-3  # of a parameter's scale, for its derivative: enough to step over small kinks
 _DAMPING = 1e-3
 _CONVERGED = 4e-4  # of the loss
@@ -41,9 +42,11 @@ class Fit:
     @classmethod
     def at(cls, equation: Equation, sample: Sample, pinned: Collection[Key] = ()) -> "Fit":
         coordinates = Coordinates(equation, sample, pinned)
-        nudged = coordinates.equations_at(_NUDGE * np.eye(len(coordinates.keys)))
-        errors = sample.errors([equation, *nudged])
-        return cls(equation, sample, coordinates, errors[0], (errors[0] - errors[1:]) / _NUDGE)
+        nudges = np.full(len(coordinates.keys), _NUDGE)
+        nudges[coordinates.at_bound(nudges)] *= -1
+        errors = sample.errors([equation, *coordinates.equations_at(np.diag(nudges))])
+        jacobian = (errors[0] - errors[1:]) / nudges[:, None]
+        return cls(equation, sample, coordinates, errors[0], jacobian)
 
     @property
     def keys(self) -> list[Key]:

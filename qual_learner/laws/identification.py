@@ -12,16 +12,24 @@ from qual_learner.core.law import Law
 from qual_learner.laws.causality import period_of, strongest_cycle
 from qual_learner.laws.coordinates import STOPS
 from qual_learner.laws.derived import is_carried
-from qual_learner.laws.equation import OWN, Equation, shape
+from qual_learner.laws.equation import OWN, Equation
 from qual_learner.laws.fitting import Fit, fit
+from qual_learner.laws.loads import loaded_starts
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import USUAL_HORIZON, Sample
 from qual_learner.laws.parts import Options, with_offset
 from qual_learner.laws.plausibility import follows_target, is_credible
-from qual_learner.laws.screening import Match, Screen, gravity_start
+from qual_learner.laws.screening import Match, Screen
+from qual_learner.laws.search import (
+    advantage,
+    best_of,
+    curves_of,
+    gains_throughout,
+    improve,
+    reshaped,
+)
 from qual_learner.laws.stillness import with_still_band
-from qual_learner.laws.search import advantage, best_of, curves_of, improve, reshaped
 
 _LEAST_ROWS = 20
 _SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
@@ -31,6 +39,7 @@ _PROMISING = 0.25  # the share that a match explains, for a search even if a lin
 _WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
 _SWINGING = 0.9  # the share of a sensor's variance in one frequency
+_FEW_TRIALS = 5  # a law from more must hold in more than one stretch
 _PROMPT = 10  # rows of delay
 _PLAIN = 0.8
 _NOISY = 2.5  # of the noise: an error that is smaller owes most to it
@@ -65,7 +74,9 @@ class Identifier:
         is_promising = any(match.share > _PROMISING for match in leads)
         pace = len(self.log) // max(self.log.trials[strongest.motor], 1)
         level = max((m for m in leads if m.form == "level"), key=lambda match: match.evidence)
-        whole = self.sample(strongest.motor, min(self._horizon(level.equation, 1.5), max(pace // 2, USUAL_HORIZON)))
+        whole = self.sample(
+            strongest.motor, min(self._horizon(level.equation, 1.5), max(pace // 2, USUAL_HORIZON))
+        )
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
@@ -104,7 +115,10 @@ class Identifier:
         for start in starts[1:]:
             if not is_complete(best) or start.loss < starts[0].loss + 0.1:
                 best = best_of([best, improve(start, self.options, best)])
-        is_settled = is_complete(best) or (_is_servo(best) and best.error < 0.2 * best.sample.motion)
+        is_bent = bool(curves_of(best.equation)) and "inertia" in best.equation.own
+        is_settled = (is_complete(best) and not is_bent) or (
+            _is_servo(best) and best.error < 0.2 * best.sample.motion
+        )
         for start in () if is_settled else self._further_starts(best.sample, leads):
             if is_complete(best := best_of([best, improve(start, self.options, best)])):
                 break
@@ -138,7 +152,9 @@ class Identifier:
             equations.append(match.equation.changed(stops))
         if match.form == "level" and self.log.is_swept(match.motor) and not match.equation.unsigned:
             motor = self.log[match.motor]
-            prompt = match.equation.changed({(OWN, "time_constant"): None, (motor.name, "taper"): motor.width})
+            prompt = match.equation.changed(
+                {(OWN, "time_constant"): None, (motor.name, "taper"): motor.width}
+            )
             equations += filter(None, [with_still_band(prompt, motor, self.sensor)])
         fits = (reshaped(Fit.at(e, sample)) if match.is_bent else fit(e, sample) for e in equations)
         return [start for start in fits if is_credible(start)]
@@ -155,8 +171,8 @@ class Identifier:
         for match in self._nonlinear:
             if match not in tried and match.evidence > _AS_LIKELY * first.evidence:
                 yield from self._starts(match, sample)
-        if swing := gravity_start(self.log, self.sensor, first):
-            yield from filter(is_credible, [fit(swing, sample)])
+        loaded = loaded_starts(self.log, self.sensor, self.log[first.motor], first.lag)
+        yield from filter(is_credible, (fit(equation, sample) for equation in loaded))
 
     def _resumed(self, previous: Law, sample: Sample) -> list[Fit]:
         """The law of an earlier fit, refitted, if it still applies."""
@@ -205,9 +221,13 @@ def _needs_motors(best: Fit, null: Fit) -> bool:
     period, share = strongest_cycle(sample.sensor)
     if share > _SWINGING and not period_of(sample.log[best.equation.sources[0]]):
         null = best_of([null, _swinging(sample, period)])
+    if sample.log.trials[best.equation.sources[0]] > _FEW_TRIALS and not gains_throughout(
+        best, null
+    ):
+        return False
     squares = [np.mean(each.errors**2) + sample.floor**2 for each in (null, best)]
     gain = max(null.loss - best.loss, float(np.log(squares[0] / squares[1])) / 2)
-    chance = (10 + 2 * len(best.keys)) / sample.independent_errors(best.errors)
+    chance = (10 + 2 * len(best.keys)) / sample.independent_errors(null.errors)
     return gain > max(min(chance, 1.0), min(_CLEAR_GAIN * memory / 10, _CLEAR_GAIN))
 
 

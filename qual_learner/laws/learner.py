@@ -14,8 +14,8 @@ from qual_learner.laws.identification import Identifier, is_complete
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.parts import Options
 from qual_learner.laws.screening import Screen
+from qual_learner.laws.search import curves_of, improve, with_whole_delays
 from qual_learner.laws.stillness import with_still_edges
-from qual_learner.laws.search import improve, with_whole_delays
 
 _LEAST_ROWS = 20
 
@@ -33,6 +33,10 @@ def learn_laws(trace: Trace, previous: Sequence[Law] = ()) -> LawModel:
     if len(trace) < _LEAST_ROWS:
         return LawModel()
     return _Learner(Log.of(trace), {law.sensor: law for law in previous}).learn()
+
+
+def _is_plain(best: Fit) -> bool:
+    return is_complete(best) and not curves_of(best.equation)
 
 
 class _Learner:
@@ -64,6 +68,12 @@ class _Learner:
             options = self._options(self._log[name])
             if derived.is_carried(best, self._fits.values()):
                 del self._fits[name]
+            elif not _is_plain(best) and (function := self._as_function(name)):
+                self._derived = [
+                    *(law for law in self._derived if law.terms[0].source != name),
+                    function,
+                ]
+                del self._fits[name]
             elif options != offered[name] and not is_complete(best):
                 self._fits[name] = improve(best, options, only_factors=True)
 
@@ -76,7 +86,9 @@ class _Learner:
     def _explain(self, sensor: Column, options: Options, rates: dict[str, derived.Rate]) -> None:
         name, matches = sensor.name, self._matches[sensor.name]
         has_target = any(causality.is_target(self._log[m], sensor) for m in options.motors)
-        if not has_target and (copy := derived.as_copy(sensor, self._fits.values())):
+        if not has_target and (
+            copy := derived.as_copy(sensor, self._fits.values()) or self._as_function(name)
+        ):
             self._derived.append(copy)
             return
         rate = rates.get(name)
@@ -105,11 +117,18 @@ class _Learner:
         else:
             self._fits[name] = identifier.refined(best)
 
+    def _as_function(self, name: str) -> Law | None:
+        is_factor = any(name in best.equation.factors.values() for best in self._fits.values())
+        sources = [] if is_factor else filter(_is_plain, self._fits.values())
+        return derived.as_function(self._log[name], sources)
+
     def _describe(self, name: str, best: Fit) -> Law:
         together = {m: tuple(n for n in group if n != m) for group in self._groups for m in group}
         for motor, others in together.items():
             if others and causality.is_target(self._log[motor], self._log[name]):
-                together[motor] = tuple(m for m in others if causality.is_target(self._log[m], self._log[name]))
+                together[motor] = tuple(
+                    m for m in others if causality.is_target(self._log[m], self._log[name])
+                )
         law = describe(with_still_edges(with_whole_delays(best)), together)
         if name not in self._former:
             return law

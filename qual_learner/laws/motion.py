@@ -114,6 +114,8 @@ class _Body:
         sine, cosine = self._values("gravity_sine", 0.0), self._values("gravity_cosine", 0.0)
         self._weight, self._phase = np.hypot(sine, cosine), np.arctan2(cosine, sine)
         self._wavenumber = self._values("wavenumber", 0.0)
+        self._floor = self._values("hill_low", -np.inf), self._values("hill_high", np.inf)
+        self._stiffness = self._values("stiffness", 0.0)
         self.position, self.stride = np.zeros(size), np.zeros(size)
 
     def begin(self, reading: Floats, drive: Floats) -> None:
@@ -155,6 +157,8 @@ class _Body:
         if "wavenumber" in has:
             angle = self._wavenumber * (self.position - self._centre) + self._phase
             drive = drive - self._weight * np.sin(angle)
+        if "stiffness" in has:
+            drive = drive - self._stiffness * (self.position - _clip(self.position, *self._floor))
         error = drive if self._is_level else drive * self._unit
         if self._form != "acceleration":
             error = error - state

@@ -13,7 +13,7 @@ import numpy as np
 
 from qual_learner.core.arrays import Floats, Ints
 from qual_learner.core.law import Form
-from qual_learner.laws.coordinates import FORCES, SLOPES, STOPS, drive_scale
+from qual_learner.laws.coordinates import FORCES, HILLS, SLOPES, STOPS, drive_scale
 from qual_learner.laws.equation import OWN, Changes, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.motion import drives
@@ -32,6 +32,9 @@ _REMOVABLE = (
     ("lower_stop",),
     ("upper_stop",),
     ("drag", "load_centre"),
+    ("stiffness", *HILLS),
+    ("hill_low",),
+    ("hill_high",),
     ("gravity_sine", "gravity_cosine", "wavenumber", "load_centre"),
 )
 _TRIAL = 0.03  # of its scale: the trial value of a parameter that the drive is linear in
@@ -220,7 +223,7 @@ def _loads(best: Fit) -> Iterator[_Trial]:
             ),
         )
     elif equation.form != "level" and not equation.factors:
-        is_alone = "wavenumber" not in own and len(equation.sources) == 1
+        is_alone = not equation.has_load and len(equation.sources) == 1
         middle = term["centre"] - own.get("offset", 0.0) / term["gain"] * is_alone
         changes = [
             {(source, "band_low"): middle - half, (source, "band_high"): middle + half}
@@ -360,7 +363,7 @@ def _unscreened(best: Fit, options: Options) -> Iterator[tuple[Equation, float]]
     hopeful = best.loss - 8 * best.price
     horizon = sample.horizon * sample.step
     if equation.form == "rate" and own.get("time_constant", 0.0) > horizon:
-        forces = [key for key in equation if key[1] in SLOPES or key[1] in FORCES]
+        forces = [key for key in equation if key[1] in (*SLOPES, *FORCES, "stiffness")]
         changes: dict[Key, float | None] = {
             key: equation[key] / own["time_constant"] for key in forces
         }

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
-from qual_learner.laws.coordinates import STOPS, factor_reach, longest_delay
+from qual_learner.laws.coordinates import HILLS, STOPS, factor_reach, longest_delay
 from qual_learner.laws.equation import BENDS, OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
@@ -22,6 +22,7 @@ _YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met n
 _LEAST_PRESSED = 6  # rows
 _LEAST_OCCASIONS = 2  # on which a limit was reached; once may be any mishap
 _FLAT = 0.12  # of the mean slope
+_FLOOR = 0.08  # of a sensor's span: hills that are nearer make one spring
 _LOPSIDED = 5.0  # the greatest ratio of the gains either way
 _MOST_DRAG = 1.5  # of the straight load, over the sensor's span
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
@@ -63,6 +64,14 @@ def is_plausible(equation: Equation, sample: Sample) -> bool:
         return False
     if own.get("drag", 0.0) * sample.sensor.width > _MOST_DRAG:
         return False
+    if "stiffness" in own:
+        low, high = own.get("hill_low", -np.inf), own.get("hill_high", np.inf)
+        if (
+            not own["stiffness"]
+            or not _FLOOR * sample.sensor.width < high - low
+            or not own.keys() & HILLS
+        ):
+            return False
     plain = [source for source in equation.sources if source not in equation.factors]
     if len(plain) > 1:
         sizes = [np.ptp(shape(equation.parameters[s], log[s].at(_SHARES))) for s in plain]
@@ -123,7 +132,11 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
             return False
         if any(low <= term.get(bend, np.inf) <= high for bend in BENDS):
             return False
-    if not 1 / _LOPSIDED < term.get("reverse_gain", term["gain"]) / (term["gain"] or 1.0) < _LOPSIDED:
+    if (
+        not 1 / _LOPSIDED
+        < term.get("reverse_gain", term["gain"]) / (term["gain"] or 1.0)
+        < _LOPSIDED
+    ):
         return False
     if "neutral" in term and not motor.at(-0.1) <= term["neutral"] <= motor.at(1.1):
         return False
@@ -132,7 +145,11 @@ def _has_plausible_shape(equation: Equation, source: str, sample: Sample) -> boo
     obeyed = {name: value for name, value in term.items() if not name.startswith("ignored")}
     ends = term.get("ignored_below", motor.span[0]), term.get("ignored_above", motor.span[1])
     drive = np.sign(term["gain"]) * shape(obeyed, np.linspace(*ends, 200))
-    if not band and np.ptp(drive[:10]) < _FLAT * np.ptp(drive) / 20 and idle_side(equation, source, sample) < 0:
+    if (
+        not band
+        and np.ptp(drive[:10]) < _FLAT * np.ptp(drive) / 20
+        and idle_side(equation, source, sample) < 0
+    ):
         return False  # a dead band, by another name
     return bool(np.max(np.maximum.accumulate(drive) - drive) <= 0.03 * np.ptp(drive))
 
@@ -206,6 +223,8 @@ def is_credible(best: Fit) -> bool:
     for name in (name for name in _LIMITS if name in equation.own and (is_level or name in STOPS)):
         past = _LIMITS[name] * (sensor.values[sensor.known] - equation[OWN, name])
         is_peak = is_level and _occasions(past > -give, past < -2 * give) < _LEAST_OCCASIONS
+        if is_level and name in STOPS and _LIMITS[name] not in sensor.dwellings:
+            is_peak |= best.sample.memory(best.errors) > NEARLY_WHITE
         if is_peak or np.mean(past > give) > _PASSED:
             return False
     return True

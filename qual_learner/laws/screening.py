@@ -4,7 +4,6 @@ Each command goes through a bank of lags and integrators. The changes of each ou
 correlated with the sensor's, at every delay at once.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -250,47 +249,3 @@ def _filtered(command: Floats, form: Form, lag: float, spans: tuple[int, ...]) -
     for span in spans:
         output = output - output[..., (np.arange(output.shape[-1]) - span).clip(min=0)]
     return np.asarray(output - output.mean(axis=-1, keepdims=True))
-
-
-def gravity_start(log: Log, sensor: Column, match: Match) -> Equation | None:
-    """Regress the smoothed acceleration on the command, the speed and a sine of the position.
-
-    A swinging body resonates, which no filter of the bank does. Gives None unless the sine helps.
-    """
-    step, motor = log.clock.step, log[match.motor]
-    position = bridged(sensor.values, log.clock.runs)
-    speed = log.change(position, 1) / step
-    kernel = np.hanning(7 if sensor.noise else 3)[1:-1]
-    if len(log) < 20 * len(kernel):
-        return None
-
-    def smooth(values: Floats, lag: int = 0) -> Floats:
-        late = np.r_[np.full(lag, np.nan), values[: len(values) - lag]][:_MOST_ROWS]
-        return np.convolve(late, kernel / kernel.sum(), "valid")
-
-    def regress(*columns: Floats) -> tuple[float, Floats]:
-        design = np.column_stack([*columns, smooth(speed, 1), np.ones(len(target))])
-        known = ~np.isnan(target + design.sum(axis=1))
-        scales = np.abs(design[known]).max(axis=0, initial=1e-300)
-        weights = np.linalg.lstsq(design[known] / scales, target[known], rcond=None)[0] / scales
-        misses = target[known] - design[known] @ weights
-        return float(np.abs(misses).mean()) if known.sum() > 20 else math.inf, weights
-
-    target = smooth(log.change(speed, 1) / step)
-    commands = {lag: smooth(motor.values - motor.middle, lag) for lag in {match.lag, *range(8)}}
-    turns = np.array([0.15, 0.3, 0.5, 0.75, 1, 1.4, 2]) / sensor.width
-    loads = {}
-    for wavenumber in math.tau * (1 / np.array([sensor.period]) if sensor.period else turns):
-        angle = wavenumber * (position - sensor.middle)
-        loads[float(wavenumber)] = smooth(np.sin(angle), 1), smooth(np.cos(angle), 1)
-    wavenumber = min(loads, key=lambda number: regress(commands[match.lag], *loads[number])[0])
-    lag = min(commands, key=lambda lag: regress(commands[lag], *loads[wavenumber])[0])
-    miss, (gain, sine, cosine, damping, offset) = regress(commands[lag], *loads[wavenumber])
-    if not miss < 0.9 * regress(commands[lag])[0]:
-        return None
-    time_constant = 1 / max(-damping, 1 / (1000 * step))
-    forces = {"offset": offset, "gravity_sine": -sine, "gravity_cosine": -cosine}
-    own = {name: float(force * time_constant) for name, force in forces.items()}
-    own |= {"time_constant": time_constant, "wavenumber": wavenumber, "load_centre": sensor.middle}
-    term = {"gain": float(gain * time_constant), "delay": lag * step, "centre": motor.middle}
-    return Equation("rate", {OWN: own, match.motor: term})

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from qual_learner.laws.coordinates import LAGS, STOPS, free_keys
+from qual_learner.laws.coordinates import HILLS, LAGS, STOPS, free_keys
 from qual_learner.laws.equation import BENDS, Equation, Key
 from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.motion import lead
@@ -20,7 +20,7 @@ _UNWITNESSED = 0.3  # the further cost of a band or a limit that the data hardly
 _USUAL_DELAY = 30  # rows
 _PLAIN_STOP = 0.3  # the cost of a stop at which the readings pile up
 _SWEPT_LAG = 5.0  # under one sweep, a lag mostly shifts the band
-_CLAIMS = "band", "ignored", "open", "drive", "factor", *STOPS
+_CLAIMS = "band", "ignored", "open", "drive", "factor", "hill", *STOPS
 _SURE = 2.5  # standard errors
 # What a parameter costs, if not 1: a claim was picked from more tries, and is worse to get wrong.
 _WEIGHTS = {
@@ -30,7 +30,7 @@ _WEIGHTS = {
     **dict.fromkeys(BENDS, 2.2),
     **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
     **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
-    **dict.fromkeys(STOPS, 1.7),
+    **dict.fromkeys((*STOPS, *HILLS), 1.7),
     "factor_zero": 4.0,
     "delay": 3.0,
 }
@@ -38,15 +38,19 @@ _WEIGHTS = {
 
 def size(equation: Equation, sample: Sample) -> float:
     weights = dict(_WEIGHTS)
-    if not equation.is_prompt:
+    # Without a lag, a level's stop is a limit of its drive, which claims less.
+    has_lag = equation.form != "level" or equation.own.get("time_constant", 0.0) > sample.step
+    if has_lag:
         weights |= {STOPS[side > 0]: _PLAIN_STOP for side in sample.sensor.dwellings}
     for source in equation.sources[:1]:
-        if not equation.is_prompt and follows_target(equation, source, sample):
+        if has_lag and follows_target(equation, source, sample):
             weights |= dict.fromkeys(STOPS, _PLAIN_STOP)  # a joint has stops, not a limited target
         if sample.log.is_swept(source) and all((source, edge) in equation for edge in EDGES):
             weights |= dict.fromkeys(LAGS, _SWEPT_LAG)
     # A long dead time was picked from more tries.
-    waits = sum(np.log1p(equation[s, "delay"] / sample.step / _USUAL_DELAY) for s in equation.sources)
+    waits = sum(
+        np.log1p(equation[s, "delay"] / sample.step / _USUAL_DELAY) for s in equation.sources
+    )
     return float(sum(weights.get(name, 1.0) for _, name in free_keys(equation, sample)) + waits)
 
 
@@ -65,7 +69,7 @@ def advantage(new: Fit, old: Fit) -> float:
     doubts = len(unwitnessed(new)) - len(unwitnessed(old))
     claims = _claims(new) - _claims(old)
     if claims and claims * doubts <= 0:
-        doubts += int(np.sign(claims)) * (not _gains_throughout(*(new, old)[:: np.sign(claims)]))
+        doubts += int(np.sign(claims)) * (not gains_throughout(*(new, old)[:: np.sign(claims)]))
     return gain - price * growth - _UNWITNESSED * doubts
 
 
@@ -75,7 +79,7 @@ def _claims(best: Fit) -> int:
     return sum(name.startswith(_CLAIMS) and name not in seen for _, name in best.equation)
 
 
-def _gains_throughout(better: Fit, worse: Fit) -> bool:
+def gains_throughout(better: Fit, worse: Fit) -> bool:
     """A law that leaves more than noise can be bent to suit a few stretches. Student's t tells."""
     if better.sample.memory(better.errors) < NEARLY_WHITE:
         return True

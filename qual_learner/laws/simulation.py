@@ -10,7 +10,7 @@ from qual_learner.core.arrays import Bools, Floats, Ints
 from qual_learner.core.law import Law
 from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
-from qual_learner.laws.equation import Equation
+from qual_learner.laws.equation import Equation, shape
 from qual_learner.laws.motion import Start, drives, integrate, lead
 from qual_learner.laws.windows import Clock, Windows, held, run_bounds, unwrapped
 
@@ -119,7 +119,7 @@ def follow(law: Law, source: Floats, step: float) -> Floats:
     if law.form == "derivative":
         strides = np.diff(source, axis=0)
         source = np.concatenate([strides[:1], strides]) / step if len(strides) else 0 * source
-    return law.value("offset") + term.value("gain") * source
+    return law.value("offset") + shape(Equation.of(law).parameters[term.source], source)
 
 
 class _Replay:

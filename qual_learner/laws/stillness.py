@@ -50,6 +50,8 @@ def with_still_edges(best: Fit) -> Fit:
         best = fit(still, sample, edges) if still else best
         term = best.equation.parameters[source]
         ways = zip(JUMPS, (-term["gain"], term["gain"]), strict=True)
-        if backward := {(source, jump): None for jump, way in ways if term.get(jump, way) * way < 0}:
+        if backward := {
+            (source, jump): None for jump, way in ways if term.get(jump, way) * way < 0
+        }:
             return fit(best.equation.changed(backward), sample, edges)
     return best
