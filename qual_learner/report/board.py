@@ -85,10 +85,11 @@ class Board:
 
     def fixed(self) -> Layers:
         sections = fit(findings(self._model), _FINDING_ROWS, _FINDING_COLUMNS)
-        lines = [headline(self._model), ""]
+        lines = [headline(self._model)]
         for section in sections:
+            lines += ["", section.title]
             for finding in section.findings:
-                lines += (line[2:] for line in finding.lines(_FINDING_COLUMNS))
+                lines += finding.lines(_FINDING_COLUMNS)
         return {
             "tree": list(self._tree.shapes("Qualitative tree")),
             "envisionment": list(self._states.shapes("Envisionment")),

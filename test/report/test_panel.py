@@ -15,6 +15,7 @@ from python_qt_binding.QtWidgets import QApplication, QLabel
 
 from qual_learner.core.steps import Command, Observation, Step
 from qual_learner.report.activity import Activity
+from qual_learner.report.findings import sentences
 from qual_learner.report.palette import BLUE, VERMILION
 from qual_learner.report.panel.window import Panel
 
@@ -127,3 +128,10 @@ def test_names_stay_text(panel, models, hostile_names):
     turn_to(panel, "Rules")
     labels = [label for label in panel.findChildren(QLabel) if hostile_names[0] in label.text()]
     assert [label.textFormat() for label in labels] == [Qt.TextFormat.PlainText]
+
+
+@pytest.mark.parametrize("name", ["lawful", "hostile_laws"])
+def test_every_finding_is_shown_as_it_is_written(panel, models, name):
+    panel.show_run(models[name], Activity())
+    shown = " ".join(panel.findings.toPlainText().split())
+    assert all(" ".join(sentence.split()) in shown for sentence in sentences(models[name]))

@@ -25,3 +25,4 @@ class LawsTab(QWidget):
             scrolled = view.verticalScrollBar().value()
             view.show_table(table)
             view.verticalScrollBar().setValue(scrolled)
+        self.laws.hideColumn(0)  # each sentence begins with its sensor

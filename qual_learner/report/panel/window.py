@@ -1,6 +1,6 @@
 """The plugin's whole panel: buttons, what the robot is doing, and a tab for each view."""
 
-import sys
+from html import escape
 from pathlib import Path
 
 from python_qt_binding.QtCore import Signal
@@ -8,10 +8,10 @@ from python_qt_binding.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QLabel,
-    QPlainTextEdit,
     QPushButton,
     QScrollArea,
     QTabWidget,
+    QTextEdit,
     QVBoxLayout,
     QWidget,
 )
@@ -19,13 +19,13 @@ from python_qt_binding.QtWidgets import (
 from qual_learner.core.model import Model
 from qual_learner.core.variables import Schema
 from qual_learner.report.activity import Activity
+from qual_learner.report.findings import findings, headline
 from qual_learner.report.palette import VERMILION
 from qual_learner.report.panel.laws import LawsTab
 from qual_learner.report.panel.number_lines import NumberLines
 from qual_learner.report.panel.pictures import CurveView, DiagramView
 from qual_learner.report.panel.rules import RulesTab, plain_label
 from qual_learner.report.strata_layout import strata_diagram
-from qual_learner.report.text import summarise
 from qual_learner.report.tree_layout import envisionment_diagram, tree_diagram
 
 _NOTHING = Model(Schema((), ()))
@@ -36,9 +36,16 @@ _SERVICES = {
 }
 
 
-class FindingsView(QPlainTextEdit):
+class FindingsView(QTextEdit):
     def show_model(self, model: Model) -> None:
-        self.setPlainText(summarise(model, columns=sys.maxsize))  # Qt wraps it
+        """All the findings. A refit keeps the user's place."""
+        page = [f"<p>{escape(headline(model))}</p>"]
+        for section in findings(model):
+            items = (f"<li>{escape(str(finding))}</li>" for finding in section.findings)
+            page += [f"<h4>{section.title}</h4><ul>", *items, "</ul>"]
+        scrolled = self.verticalScrollBar().value()
+        self.setHtml("".join(page))
+        self.verticalScrollBar().setValue(scrolled)
 
 
 class Panel(QWidget):
