@@ -10,6 +10,7 @@ from qual_learner.core.angles import wrap
 from qual_learner.core.rule_model import Rule, RuleModel
 from qual_learner.core.steps import Step
 from qual_learner.core.variables import Schema
+from qual_learner.laws.equation import Equation
 from qual_learner.plan.inverse import driving_law
 from qual_learner.plan.means import Drive, Means
 
@@ -126,10 +127,12 @@ def _is_sole_cause(rule: Rule, model: RuleModel) -> bool:
     if rule.effect.variable in rivals or motors.intersection(rule.context):
         return False
     law = driving_law(model, rule.effect.variable)
-    if law and (law.form == "acceleration" or law.get("wavenumber") or law.get("drag")):
+    if law and (law.form == "acceleration" or Equation.of(law).has_load or law.get("drag")):
         return False  # its speed is not set by the command
     if law and any(term.get("factor_zero") for term in law.terms):
         return False
+    if (own := model.law_of(rule.effect.variable)) and own.is_function:
+        return False  # its source is watched, and has one gain
     stills = (
         other.reliability
         for other in model.rules

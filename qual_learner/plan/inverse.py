@@ -9,6 +9,7 @@ from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Law
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.laws.equation import Equation, shape
+from qual_learner.laws.simulation import follow
 from qual_learner.plan.routes import Range
 
 _POINTS = 2001  # at which a law is tabulated, so that a command is within 0.05% of its range
@@ -40,12 +41,11 @@ def steady_reading(model: RuleModel, sensor: str, commands: Mapping[str, Floats]
     """Where a level settles, with no load and no limit. Motors that are not named add nothing."""
     if not (law := model.law_of(sensor)):
         return np.zeros(1)
+    if law.form == "copy":
+        return follow(law, steady_reading(model, law.terms[0].source, commands), model.step_time)
     reading, terms = np.full(1, law.value("offset")), Equation.of(law).parameters
-    for term in law.terms:
-        if law.form == "copy":
-            reading = reading + term.value("gain") * steady_reading(model, term.source, commands)
-        elif term.source in commands:
-            reading = reading + shape(terms[term.source], commands[term.source])
+    for motor in (term.source for term in law.terms if term.source in commands):
+        reading = reading + shape(terms[motor], commands[motor])
     return reading
 
 

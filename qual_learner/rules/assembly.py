@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qual_learner.core.law import Law
 from qual_learner.core.rule_model import Condition, ContextRow, Doubt, Rule, RuleModel, Sensing
 from qual_learner.core.shares import wilson_interval
 from qual_learner.core.trace import Trace
@@ -15,7 +16,11 @@ from qual_learner.rules.relations import find_relations
 
 
 def assemble_model(
-    miner: Miner, trace: Trace, doubts: Sequence[Doubt], previous: RuleModel | None
+    miner: Miner,
+    trace: Trace,
+    doubts: Sequence[Doubt],
+    previous: RuleModel | None,
+    laws: Sequence[Law] = (),
 ) -> RuleModel:
     """Order the rules, number the landmarks, and date both by the `previous` model."""
     strata, experience = miner.strata, miner.events.experience
@@ -30,13 +35,14 @@ def assemble_model(
             tuple(name for name in trace.schema.names if strata.get(name) == level)
             for level in sorted(set(strata.values()))
         ),
-        doubts=(*doubts, *_unexplained(miner, doubts)),
+        doubts=(*doubts, *_unexplained(miner, doubts, laws)),
         sensing=tuple(
             Sensing(name, signal.limits, signal.noise, signal.window, signal.is_flag)
             for name, signal in experience.signals.items()
         ),
         steps=len(trace),
         step_time=experience.step_time,
+        laws=tuple(laws),
     )
     return carry_history(replace(model, relations=find_relations(trace, model)), previous)
 
@@ -57,8 +63,9 @@ def _order(draft: Draft, strata: dict[str, int], names: tuple[str, ...]) -> tupl
     )
 
 
-def _unexplained(miner: Miner, doubts: Sequence[Doubt]) -> list[Doubt]:
+def _unexplained(miner: Miner, doubts: Sequence[Doubt], laws: Sequence[Law]) -> list[Doubt]:
     named = miner.strata.keys() | {name for doubt in doubts for name in doubt.variables}
+    named |= {law.sensor for law in laws}
     loose = (name for name in miner.sensors if miner.signals[name].continuous)
     return [Doubt("unexplained", (name,)) for name in loose if name not in named]
 

@@ -12,6 +12,7 @@ from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.laws.equation import Equation, shape, through_term
 from qual_learner.laws.motion import lead
+from qual_learner.laws.simulation import follow
 from qual_learner.laws.windows import Windows, held
 from qual_learner.rules.rows import delayed
 from qual_learner.rules.signals import Experience, Signal
@@ -21,6 +22,8 @@ _RESOLUTION = 1e-3  # of its span: likewise for a sensor with no noise
 _CLEAR_OF_ZERO = 0.1  # of a factor's greatest size
 _LEAST_SHARE = 0.02  # of the rows, for a factor to have been seen with one sign
 _FAINT = 0.25  # of a row: a command that has acted for less does not show yet
+_POINTS = 200  # at which a function is tabulated
+_MONOTONE = 0.98  # the least net change of a function, as a share of all its rises and falls
 _LIMITS = {-1: ("lower_stop", "drive_min"), 1: ("upper_stop", "drive_max")}
 
 
@@ -141,8 +144,8 @@ class Influence:
 
     @property
     def has_load(self) -> bool:
-        """Whether gravity moves the sensor too, so that no one command holds it still."""
-        return self.law.get("wavenumber") is not None
+        """Whether a load moves the sensor too, so that no one command holds it still."""
+        return self._stepped.has_load
 
     @property
     def coasts(self) -> bool:
@@ -194,12 +197,19 @@ def _influences_on(
         if not law.is_derived:
             is_level = law.form == "level"
             yield Influence(experience, law, term, sensor, 1.0, 1 - is_level, offset * is_level)
-        gain, is_copy = term.value("gain"), law.form == "copy"
+        if not (law.is_derived and (gain := _mean_slope(law, experience.signals[term.source]))):
+            continue
+        is_copy = law.form == "copy"
         for source in (other for other in earlier if other.sensor.name == term.source):
-            yield replace(
-                source,
-                sensor=sensor,
-                scale=gain * source.scale,
-                order=source.order - (not is_copy),
-                rest=offset + gain * source.rest * is_copy,
-            )
+            rest = float(follow(law, np.array(source.rest), 1.0)) if is_copy else offset
+            order = source.order - (not is_copy)
+            yield replace(source, sensor=sensor, scale=gain * source.scale, order=order, rest=rest)
+
+
+def _mean_slope(law: Law, source: Signal) -> float:
+    """A derived law's gain. It is 0 for a function that turns round, since no one sign holds."""
+    if not law.is_function:
+        return law.terms[0].value("gain")
+    rises = np.diff(follow(law, np.linspace(*source.limits, _POINTS), 1.0))
+    is_monotone = abs(rises.sum()) > _MONOTONE * np.abs(rises).sum()
+    return float(rises.sum() / source.span) if is_monotone else 0.0

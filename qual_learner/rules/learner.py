@@ -47,7 +47,7 @@ def rules_from_laws(
     miner = _SensorMiner(Events(read_experience(trace), _SETTINGS), laws)
     miner.grow()
     miner.add_stop_rules()
-    return replace(assemble_model(miner, trace, doubts, previous), laws=tuple(laws))
+    return assemble_model(miner, trace, doubts, previous, laws)
 
 
 class _SensorMiner(Miner):

@@ -109,6 +109,18 @@ def test_a_servo_follows_and_its_speed_shows_which_way(read):
     assert [mark.kind for mark in model.landmarks_of("x")] == ["upper_stop"]
 
 
+def test_a_function_of_a_joint_has_a_rule_only_if_it_never_turns_round(read):
+    def tip(sensor, sine, cosine):
+        wave = term("x", gain=0.0, delay=0.0, centre=0.0, turn=1.0, sine=sine, cosine=cosine)
+        return law("copy", wave, sensor=sensor)
+
+    joint = law("level", term(centre=0.0), time_constant=0.15)
+    model = read([joint, tip("y", -2.0, 0.0), tip("z", 0.0, 2.0)], noise=1e-4)
+    assert shapes(model, "y") == {(-1, 1, False), (1, -1, False)}
+    assert shapes(model, "z") == set()
+    assert model.doubts == ()
+
+
 def test_a_position_fails_only_at_its_stops_and_so_do_its_copy_and_its_rate(read):
     body = law("rate", term(**BAND), time_constant=0.2, lower_stop=-0.5, upper_stop=0.5)
     copy = law("copy", term("x", gain=-2.0, delay=0.0), sensor="y", offset=7.0)
