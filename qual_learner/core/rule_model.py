@@ -239,7 +239,10 @@ class RuleModel:
         """The motors and sensors between which the cause, or its sign, is in doubt."""
         kinds = "feedback", "periodic", "one_ramp", "seen_once"
         doubted = (doubt.variables for doubt in self.doubts if doubt.kind in kinds)
-        return frozenset((names[0], sensor) for names in doubted for sensor in names[1:])
+        pairs = {(names[0], sensor) for names in doubted for sensor in names[1:]}
+        for law in (law for law in self.laws if law.is_derived):  # it is no surer than its source
+            pairs |= {(motor, law.sensor) for motor, seen in pairs if seen == law.terms[0].source}
+        return frozenset(pairs)
 
     @cached_property
     def landmark_by_id(self) -> dict[str, Landmark]:

@@ -34,7 +34,7 @@ _LOOSE_RELIABILITY = 0.2  # an interval that reaches this far below it is said a
 _DOUBTS: dict[DoubtKind, tuple[str, str]] = {
     "constant": ("{all} never varied, so the effect is unknown", "step {each} up and down"),
     "no_effect": (
-        "no effect of {any} was seen, but none is ruled out",
+        "no effect of {any} was seen, but not all are ruled out",
         "step {each} alone, further and more often",
     ),
     "inseparable": (

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Law
 from qual_learner.core.rule_model import RuleModel
-from qual_learner.laws.equation import Equation
+from qual_learner.laws.equation import Equation, shape
 from qual_learner.laws.motion import Start, drives, integrate
 from qual_learner.laws.simulation import misfit_in_one_row
 from qual_learner.laws.windows import Windows
@@ -16,6 +17,7 @@ from qual_learner.laws.windows import Windows
 NEAR = 0.03  # of a variable's span: two estimates of one landmark may differ by this
 
 _ROWS = 4  # two set the state, and two more give a speed and its change
+_NUDGE = 1e-6  # of a sensor's span, to take the slope of a copy over
 _STILL = 1e-9  # of a sensor's span, in a row
 
 
@@ -54,7 +56,10 @@ def expectation(
         return Expectation(np.full(count, np.nan), 0.0, np.zeros(count, dtype=bool))
     if law.form == "copy" and origin:
         copied = expectation(rules, origin, points, stated)
-        return replace(copied, changes=np.sign(gain) * copied.changes)
+        curve = partial(shape, Equation.of(law).parameters[origin.sensor])
+        places, nudge = points[origin.sensor], _NUDGE * rules.sensing_of(origin.sensor).width
+        slopes = curve(places + nudge) - curve(places - nudge)
+        return replace(copied, changes=np.sign(slopes) * copied.changes)
 
     body = origin if law.is_derived and origin else law
     speeds = np.zeros(len(points[law.sensor]))

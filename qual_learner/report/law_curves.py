@@ -8,7 +8,7 @@ from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Law, Term
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.laws.equation import OWN, Equation
-from qual_learner.laws.motion import Start, drives, integrate
+from qual_learner.laws.motion import Start, drives, integrate, lead
 from qual_learner.laws.windows import Windows
 
 ORDERS = {"rate": 1, "acceleration": 2}  # the derivative of the reading that the drive sets
@@ -16,7 +16,7 @@ ORDERS = {"rate": 1, "acceleration": 2}  # the derivative of the reading that th
 _COMMANDS, _MOST_ROWS = 201, 600
 _STEPS = 20, 60, 140, 180  # places among those commands
 _SETTLING = 5.0  # time constants
-_PLACED = ("lower_stop", "upper_stop", "gravity_sine", "gravity_cosine", "wavenumber")
+_PLACED = ("lower_stop", "upper_stop", "wavenumber", "stiffness")  # they act by where it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Curves:
 
 
 def law_curves(rules: RuleModel, law: Law, term: Term) -> Curves:
-    """A body is taken to be clear of its stops and of gravity, which depend on where it is."""
+    """A body is taken to be clear of its stops, of hills and of gravity."""
     order, equation = ORDERS.get(law.form, 0), Equation.of(law)
     if order:
         dropped = (*_PLACED, "speed_limit") if order == 2 else _PLACED
@@ -50,6 +50,7 @@ def law_curves(rules: RuleModel, law: Law, term: Term) -> Curves:
     commands = np.linspace(*rules.sensing_of(term.source).span, _COMMANDS)
     origin, duration = _resting(rules, term), _duration(rules, law, term)
     step = max(rules.step_time, duration / _MOST_ROWS)
+    equation = equation.delayed(lead(equation, step))
     rows = round(duration / step) + order + 2
 
     # Each window rests for as long as it then follows its command.

@@ -42,7 +42,7 @@ def _is_poor(law: Law) -> bool:
 
 def claim(words: Wording, law: Law) -> str:
     """A law's sentence, with when it holds and whether it is in doubt."""
-    hedge = max((words.hedge(term.source, law.sensor) for term in law.terms), default="")
+    hedge = max((words.hedge(name, law.sensor) for name in words.schema.motor_names), default="")
     since = ""
     if law.valid and law.valid.first:
         since = f"from {_moment(words, law.valid.first, law.valid.start)} on, "
@@ -210,6 +210,8 @@ def _moment(words: Wording, row: int, *times: float) -> str:
     piece = words.pieces[place - 1] if place else Piece("", 0, 0.0)
     decimals = int(words.rules.step_time < 1) + int(words.rules.step_time < 0.01)
     numbers = " to ".join(f"{time - piece.time:.{decimals}f}" for time in times)
+    if piece.name and not float(numbers.split()[-1]):
+        return f"the start of {piece.name}"
     if words.time_unit == "rows":
         return f"row {numbers}" + f" of {piece.name}" * bool(piece.name)
     return words.timespan(numbers) + f" into {piece.name}" * bool(piece.name)

@@ -10,7 +10,7 @@ from qual_learner.report.law_curves import ORDERS
 
 Kind = Literal[
     "time", "command", "factor", "reading", "distance", "drive", "jump", "gain", "curve", "slew",
-    "speed", "drag", "wavenumber", "number",
+    "speed", "drag", "wavenumber", "turn", "stiffness", "excess", "number",
 ]  # fmt: skip
 
 PARTS: dict[str, tuple[str, Kind]] = {
@@ -26,10 +26,10 @@ PARTS: dict[str, tuple[str, Kind]] = {
     "jump_high": ("jump at the upper edge", "jump"),
     "curvature": ("curvature", "curve"),
     "skew": ("skew", "curve"),
-    "taper": ("taper", "command"),
-    "sine": ("sine's size", "jump"),
-    "cosine": ("cosine's size", "jump"),
-    "turn": ("radians a unit", "number"),
+    "taper": ("excess at which the gain is quartered", "excess"),
+    "sine": ("sine part", "jump"),
+    "cosine": ("cosine part", "jump"),
+    "turn": ("angle for each unit", "turn"),
     **{f"bend_{i}": (f"bend {i}", "command") for i in (1, 2, 3)},
     **{f"bend_{i}_gain": (f"gain added at bend {i}", "gain") for i in (1, 2, 3)},
     "ignored_below": ("least command obeyed", "command"),
@@ -51,7 +51,7 @@ PARTS: dict[str, tuple[str, Kind]] = {
     "upper_stop": ("upper stop", "reading"),
     "hill_low": ("foot of the lower hill", "reading"),
     "hill_high": ("foot of the upper hill", "reading"),
-    "stiffness": ("hills' stiffness", "number"),
+    "stiffness": ("hills' stiffness", "stiffness"),
     "drag": ("drag", "drag"),
     "gravity_sine": ("gravity's sine part", "drive"),
     "gravity_cosine": ("gravity's cosine part", "drive"),
@@ -151,9 +151,9 @@ class Numbers:
             estimate.low <= 0 <= estimate.high and not self.caveat(estimate)
         )
 
-    def each(self, variable: str) -> str:
-        """ "for each volt", after a gain."""
-        unit = self._shown("gain", variable)[1]
+    def each(self, variable: str, name: str = "gain") -> str:
+        """ "for each volt", after the parameter `name`."""
+        unit = self._shown(name, variable)[1]
         return f"for each {_UNIT_NAMES.get(unit, unit)}"
 
     def cells(self, estimate: Estimate) -> tuple[str, str, str]:
@@ -169,7 +169,9 @@ class Numbers:
     def scale(self, name: str) -> float:
         """What a parameter is multiplied by, where angles are shown in degrees."""
         variable, _, per = self._of(name)
-        above = math.degrees(1) if name == "wavenumber" else self._shown(name, variable)[0]
+        above = (
+            math.degrees(1) if name in ("wavenumber", "turn") else self._shown(name, variable)[0]
+        )
         return above / math.prod(self._shown(name, each)[0] for each in per)
 
     def _shown(self, name: str, variable: str) -> tuple[float, str]:
@@ -199,10 +201,15 @@ class Numbers:
             "speed": Dimension(sensor, 1),
             "drag": Dimension(sensor, order, (sensor, sensor)),
             "wavenumber": Dimension("", 0, (sensor,)),
+            "turn": Dimension("", 0, (source,)),
+            "stiffness": Dimension(sensor, order, (sensor,)),
+            "excess": Dimension(source),
         }.get(part(name)[1], Dimension(""))
 
     def _numerator(self, name: str) -> str:
-        if fixed := {"time": self.words.time_unit, "wavenumber": "°"}.get(part(name)[1]):
+        if fixed := {"time": self.words.time_unit, "wavenumber": "°", "turn": "°"}.get(
+            part(name)[1]
+        ):
             return fixed
         variable, order, _ = self._of(name)
         unit, tick = self._shown(name, variable)[1], self.words.tick
@@ -215,7 +222,7 @@ class Numbers:
     def _span(self, name: str) -> float:
         """The span of the variable on whose scale a parameter is a place; otherwise 0."""
         variable, order, per = self._of(name)
-        is_place = not (order or per or part(name)[1] == "distance")
+        is_place = not (order or per or part(name)[1] in ("distance", "excess"))
         return self.words.rules.sensing_of(variable).width if is_place else 0.0
 
     def _decimals(self, estimate: Estimate, more: int = 0) -> int:

@@ -20,7 +20,7 @@ _FLAT = 0.05  # of the gain: a slope that is less has levelled off
 _NUDGE = 1e-4  # of a command's span, to measure a slope over
 _EXACTLY = 0.01  # nearer than this, neither is worth saying
 _PLAIN = ("delay", "source_lag", "gain", "centre")
-_CURVED = ("curvature", "skew", "bend_", "drag", "slack")
+_CURVED = ("curvature", "skew", "taper", "bend_", "drag", "slack")
 _BOUNDS = ("lower_stop", "upper_stop", "drive_m")
 
 # A clause is said if the law has each estimate that it names, and no earlier clause named one.
@@ -30,7 +30,7 @@ _ORIGINS = (
     " above a threshold of {band_high}",
     " below a threshold of {band_low}",
     " from a neutral of {neutral}",
-    ", counted from {centre}",
+    " (counted from {centre})",
 )
 _RESPONSE = (
     "with time constants of {time_constant} and {inertia}",
@@ -83,6 +83,8 @@ def law_sentence(words: Wording, law: Law) -> str:
         del own.unsaid["friction"]
     delays = [term.say("{delay}") or "0" for term in terms]
     delays = ["" if delay.split()[0] == "0" else delay for delay in delays]
+    if law.is_function:
+        return f"{law.sensor} {_sine(own, terms[0])}"
     if opening := _following(own, terms):
         timing = delays[0] and f"{delays[0]} behind"
     elif len(set(delays)) > 1:
@@ -93,6 +95,7 @@ def law_sentence(words: Wording, law: Law) -> str:
     remarks = [
         *(remark for term in terms for remark in _term_remarks(term)),
         *_gravity(own),
+        *_hills(own),
         *own.say_all(_LAW_REMARKS),
         *_drag(own),
         "the reading has no sign" * law.unsigned,
@@ -313,3 +316,34 @@ def _gravity(own: _Teller) -> Iterator[str]:
         place = numbers.quantity(around("load_centre", rest, uncertain / size / abs(wavenumber)))
         pull = numbers.quantity(around("gravity_sine", size, uncertain))
         yield f"gravity pulls it towards {place}, by up to {pull}"
+
+
+def _hills(own: _Teller) -> Iterator[str]:
+    places = "outside {hill_low+hill_high:to}", "below {hill_low}", "above {hill_high}"
+    if "stiffness" in own.unsaid and (where := next(filter(None, map(own.say, places)), "")):
+        numbers = own.numbers
+        each = numbers.each(numbers.law.sensor, "stiffness")
+        yield f"{where} a slope or a spring pushes it back, by {own.say('{stiffness}')} {each}"
+
+
+def _sine(own: _Teller, teller: _Teller) -> str:
+    """a sin θ + b cos θ is A cos(θ − φ), where A = √(a² + b²) and tan φ = a / b."""
+    numbers, term = teller.numbers, teller.numbers.term
+    turn, sine, cosine = term.get("turn"), term.value("sine"), term.value("cosine")
+    size = math.hypot(sine, cosine)
+    uncertain = max(map(spread, filter(None, map(term.get, ("sine", "cosine")))), default=0.0)
+    if not (turn and turn.value and size):
+        return f"does not depend on {term.source}"
+    period = math.tau / abs(turn.value)
+    peak = term.value("centre") + math.atan2(sine, cosine) / turn.value
+    middle = own.numbers.law.get("offset") or around("offset", 0, 0)
+    figures = (
+        numbers.quantity(around("sine", size, uncertain)),
+        own.numbers.quantity(middle),
+        numbers.quantity(around("taper", period, period * spread(turn) / abs(turn.value))),
+        numbers.quantity(around("neutral", peak, uncertain / size / abs(turn.value))),
+    )
+    return (
+        "is a sine of {source}, with an amplitude of {} about {}, a period of {} "
+        "and a peak at {source} = {}"
+    ).format(*figures, source=term.source)

@@ -98,11 +98,14 @@ def law_table(model: Model) -> Table:
 
 
 def _is_needed(owner: Parameters, estimate: Estimate) -> bool:
-    """A reference command says nothing beside a whole dead band, or a neutral on a line."""
+    """A reference command says nothing beside a band or a neutral, nor does a sine's gain."""
     names = {each.name for each in owner.estimates}
     is_straight = not any(name.startswith(("curvature", "skew", "bend", "rev")) for name in names)
     is_anchored = names >= {"band_low", "band_high"} or ("neutral" in names and is_straight)
-    return not (estimate.name == "centre" and is_anchored)
+    is_spare = (estimate.name == "centre" and is_anchored) or (
+        estimate.name == "gain" and "turn" in names
+    )
+    return not is_spare
 
 
 def estimate_table(model: Model) -> Table:

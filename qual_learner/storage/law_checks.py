@@ -16,15 +16,17 @@ MOST_DELAY_ROWS = 100_000
 _LARGEST = 1e100  # the product of three such numbers is still finite
 _NOT_NEGATIVE = (
     "delay", "time_constant", "inertia", "friction", "slack", "slew_limit", "fall_limit",
-    "speed_limit",
+    "speed_limit", "source_lag",
 )  # fmt: skip
 _ORDERED = (
     ("band_low", "band_high"),
     ("ignored_below", "ignored_above"),
     ("drive_min", "drive_max"),
     ("lower_stop", "upper_stop"),
+    ("hill_low", "hill_high"),
 )
 _BENDS = [name for name in TERM_PARAMETERS if f"{name}_gain" in TERM_PARAMETERS]
+_COMPANIONS = [*((bend, f"{bend}_gain") for bend in _BENDS), ("turn", "sine"), ("turn", "cosine")]
 _FACTOR_PARAMETERS = ("factor_zero", "open_above", "open_below")
 
 
@@ -79,9 +81,11 @@ def _check_term(where: str, term: Term, model: Model, later: Collection[str]) ->
             )
     if not term.get("gain"):
         raise InputError(f"{where}.estimates: a term needs a gain.")
-    for bend in _BENDS:
-        if term.get(bend) and not term.get(f"{bend}_gain"):
-            raise InputError(f"{where}.estimates: {bend} needs a {bend}_gain.")
+    for name, companion in _COMPANIONS:
+        if term.get(name) and not term.get(companion):
+            raise InputError(f"{where}.estimates: {name} needs a {companion}.")
+    if not term.value("taper", 1) > 0:
+        raise InputError(f"{where}.estimates: taper is above 0, found {term.value('taper')}.")
     for name in _FACTOR_PARAMETERS:
         if term.get(name) and not term.factor:
             raise InputError(f"{where}.factor: {name} needs the name of a variable here.")

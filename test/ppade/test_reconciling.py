@@ -86,6 +86,16 @@ def test_a_leaf_keeps_its_claim_only_if_the_law_agrees_all_over_it(
     assert reconciled(result) == result
 
 
+@pytest.mark.parametrize(("turn", "kept"), [(0.01, "-+"), (-0.01, "?"), (0.03, "?")])
+def test_a_sine_of_a_sensor_moves_by_its_slope(turn, kept):
+    """Over the joint's range, the quickest of these sines turns round."""
+    curve = Term(estimates(gain=0, centre=0, turn=turn, sine=100, cosine=0), "joint")
+    parts = model((replace(law(), sensor="joint"), Law((), "x", "copy", (curve,))), "-+", (0,))
+    schema = replace(parts.schema, sensors=(*parts.schema.sensors, Variable("joint", "sensor")))
+    rules = replace(parts.rules, sensing=(*parts.rules.sensing, Sensing("joint", (-100, 100))))
+    assert said(reconciled(replace(parts, schema=schema, rules=rules))) == kept
+
+
 def test_leaves_and_states_that_no_longer_differ_are_joined():
     result = reconciled(model((law(),), "-0-+", (-5, 5, 40))).tree
     assert result.tree.nodes[0].thresholds == (-5, 40)

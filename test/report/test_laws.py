@@ -105,6 +105,14 @@ SAID = {
     "q follows aim within 4.0°": law(
         "q", "level", term("aim", gain=1, centre=0, curvature=-0.05), slack=0.02
     ),
+    "x is a sine of q, with an amplitude of 0.50 m about 1.00 m, a period of 360° "
+    "and a peak at q = 36.9°": law(
+        "x", "copy", term("q", gain=0, centre=0, turn=1, sine=0.3, cosine=0.4), offset=1
+    ),
+    "x accelerates at 1.00 m/s² for each volt of u; outside -1.00 m to 0.50 m a slope or a spring "
+    "pushes it back, by 3.00 m/s² for each m": law(
+        "x", "acceleration", term("u", gain=1), hill_low=-1, hill_high=0.5, stiffness=3
+    ),
     "y is the rate of q": law("y", "derivative", term("q", gain=1)),
     "v is the rate of x": law("v", "derivative", term("x", gain=1)),
     "y is -2.00 × x": law("y", "copy", term("x", gain=-2)),
@@ -129,10 +137,15 @@ def test_every_parameter_changes_the_sentence(name):
             "gravity_cosine": 1,
             "gravity_sine": 1,
         }
+        values |= {"hill_low": -1, "hill_high": 1, "stiffness": 1}
+        if is_sine := name in ("turn", "sine", "cosine"):
+            values = {"gain": 0, "turn": 1, "sine": 1, "cosine": 1}
         values[name] = value
         own = {key: each for key, each in values.items() if key in LAW_PARAMETERS}
         rest = {key: each for key, each in values.items() if key not in own}
-        return law_sentence(WORDS, law("x", "rate", term("u", "v", **rest), **own))
+        return law_sentence(
+            WORDS, law("x", "copy" if is_sine else "rate", term("u", "v", **rest), **own)
+        )
 
     assert sentence(0.3) != sentence(0.7)
 
@@ -217,8 +230,11 @@ def test_the_plotted_curves_are_the_law(form):
     steady = 0.4 * (curves.commands - curves.commands.clip(-1.1, 1.1))
     assert curves.steady == pytest.approx(steady, rel=0.01, abs=1e-9)
     assert not curves.responses[curves.times < 0.09].any()
-    # The dead time runs to the first row that moves, so the lag has begun a row earlier.
-    reached = np.interp(0.1 - 0.02 + 0.3, curves.times, curves.responses[:, -1])
+    # The dead time runs to the first row that moves, so the lag has begun a row earlier. A rate is
+    # that of the step before its row, half a row ago.
+    reached = np.interp(
+        0.1 - 0.02 + 0.3 + 0.01 * (form == "rate"), curves.times, curves.responses[:, -1]
+    )
     assert reached == pytest.approx(0.632 * 0.4 * (curves.steps[-1] - 1.1), rel=0.01)
 
 

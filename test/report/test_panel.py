@@ -110,7 +110,7 @@ def test_a_saved_model_stays_in_view_until_the_user_goes_back(panel, models):
 def test_the_laws_are_listed_with_their_estimates(panel, models):
     panel.show_run(models["lawful"], Activity())
     turn_to(panel, "Laws")
-    assert "between stops at ±2.00 m" in panel.laws.laws.sorted.index(0, 1).data()
+    assert "between stops at ±2.00 m" in panel.laws.laws.sorted.index(0, 0).data()
     assert panel.laws.estimates.sorted.index(0, 2).data() == "dead time"
 
 

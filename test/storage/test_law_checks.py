@@ -77,6 +77,8 @@ def test_a_gain_may_be_edited_beyond_its_range(path):
         ([*TERM, "estimates", 1, "name"], "gain", "gain is given twice"),
         ([*TERM, "estimates", 1, "name"], "factor_zero", "needs the name of a variable"),
         ([*TERM, "estimates", 1, "value"], 1e9, "a delay is at most"),
+        ([*TERM, "estimates", 1, "name"], "turn", "turn needs a sine"),
+        ([*TERM, "estimates", 2, "name"], "taper", "taper is above 0"),
         ([*TERM, "estimates", 2, "value"], 2, "band_low is above band_high"),
         (["former_laws", 0, "sensor"], "x", r"former_laws\[0\].sensor"),
         (["exclusions", 0, "variables"], ["w", "u"], "there is no motor 'w'"),
