@@ -19,6 +19,7 @@ from qual_learner.rules.mining import Miner, Strata
 from qual_learner.rules.pruning import is_sound, needs_contact, without_echoes
 from qual_learner.rules.settings import LEAST_RELIABILITY, RuleSettings
 from qual_learner.rules.signals import read_experience
+from qual_learner.rules.trends import find_trends
 from qual_learner.rules.trials import Claim, Events, Trials
 
 _SETTINGS = RuleSettings(least_trials=5, least_in_cell=3, least_chance=0.0, odds_ratio=1.4)
@@ -34,7 +35,9 @@ def learn_rules(trace: Trace, previous: RuleModel | None = None) -> RuleModel:
         return RuleModel(strata=(trace.schema.motor_names,), steps=len(trace))
     fitted = learn_laws(trace, previous.laws if previous else ())
     model = rules_from_laws(trace, fitted.laws, fitted.doubts, previous)
-    return replace(model, former_laws=fitted.former_laws, exclusions=fitted.exclusions)
+    ruled = {("effect", (rule.cause.variable, rule.effect.variable)) for rule in model.rules}
+    exclusions = tuple(e for e in fitted.exclusions if (e.kind, e.variables) not in ruled)
+    return replace(model, former_laws=fitted.former_laws, exclusions=exclusions)
 
 
 def rules_from_laws(
@@ -46,7 +49,10 @@ def rules_from_laws(
     """Read the motors' rules off the laws, and mine rules for the sensors that have no law."""
     miner = _SensorMiner(Events(read_experience(trace), _SETTINGS), laws)
     miner.grow()
+    miner.add_trends(doubts)
     miner.add_stop_rules()
+    cleared = {Doubt("no_effect", (draft.claim.cause.variable,)) for draft in miner.drafts}
+    doubts = [doubt for doubt in doubts if doubt not in cleared]
     return assemble_model(miner, trace, doubts, previous, laws)
 
 
@@ -102,6 +108,15 @@ class _SensorMiner(Miner):
             return None
         depth = strata[cause] + (not self.spaces.of_kind(cause, "contact"))
         return effect, max([depth, *(strata[name] + 1 for name in touched)])
+
+    def add_trends(self, doubts: Sequence[Doubt]) -> None:
+        """Try the motors that no law uses, and no doubt rules out, on what is left unexplained."""
+        taken = {name for draft in self.drafts for name in draft.pair}
+        taken |= {name for doubt in doubts if doubt.kind != "no_effect" for name in doubt.variables}
+        for motor, sensor in product(self.motors, self._lawless):
+            if motor not in taken and sensor not in taken:
+                pair = self.signals[motor], self.signals[sensor]
+                self.drafts += find_trends(self.events, self.spaces, *pair)
 
     def add_stop_rules(self) -> None:
         """Add that a sensor stays at each end stop that it reaches."""

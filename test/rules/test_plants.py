@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from qual_learner.rules.learner import learn_rules
+from qual_learner.core.rule_model import Doubt
+from qual_learner.rules.learner import learn_rules, rules_from_laws
 from qual_learner.rules.predict import predict_directions
 
 ROWS = 5000
@@ -145,6 +146,17 @@ def test_commands_that_only_move_together_act_as_one(log, rng):
     (term,) = model.law_of("x").terms
     assert {term.source, *term.together} == {"a", "b"}
     assert ("inseparable", ("a", "b")) in [(doubt.kind, doubt.variables) for doubt in model.doubts]
+
+
+def test_a_motor_that_no_law_fits_still_gives_the_way_that_a_sensor_goes(log, rng):
+    command = held(rng).clip(min=0)
+    closing = travelled(-command * held(rng, 0.1, 1) + rng.normal(0, 0.01, ROWS))
+    sensors = {"range": closing, "drift": travelled(rng.normal(1, 0.2, ROWS))}
+    model = rules_from_laws(log({"u": command}, sensors), (), [Doubt("no_effect", ("u",))])
+    assert [(r.cause.side, r.effect.variable, r.effect.direction) for r in model.rules] == [
+        (1, "range", -1)
+    ]
+    assert model.doubts == (Doubt("unexplained", ("drift",)),)
 
 
 FOLLOWERS = {

@@ -1,0 +1,46 @@
+"""The way that a motor sends a sensor which no law describes, such as the range to a landmark."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qual_learner.core.arrays import spread_evenly
+from qual_learner.core.rule_model import Condition
+from qual_learner.rules.correlation import rise_together
+from qual_learner.rules.drafts import Draft
+from qual_learner.rules.landmarks import Spaces
+from qual_learner.rules.rows import number_occasions
+from qual_learner.rules.signals import Signal
+from qual_learner.rules.trials import Claim, Events, Trials
+
+_MOST_ROWS, _BLOCK = 20_000, 500
+_LEAST_RELIABILITY = 0.7  # with no law behind it, the sentence itself has to be mostly true
+_IDLE = 0.05  # of a motor's span: a command that is nearer to zero is taken for zero
+
+
+def find_trends(events: Events, spaces: Spaces, motor: Signal, sensor: Signal) -> Iterator[Draft]:
+    """Give a rule for each side of the motor's zero, if the sensor's rate goes with the command."""
+    is_idle = np.abs(motor.values) <= _IDLE * motor.span
+    if not is_idle.any() or not (sign := _sign_of_effect(events, motor, sensor)):
+        return
+    zero = spaces.of_kind(motor.name, "given")[0].id
+    for cause in (Condition(motor.name, below=zero), Condition(motor.name, above=zero)):
+        holds, direction = (cause.side * motor.values > 0) & ~is_idle, sign * cause.side
+        rows = np.flatnonzero(holds & ~np.isnan(sensor.rate))
+        occasions = number_occasions(~holds, events.experience.runs)[rows]
+        trials = Trials(rows, sensor.direction[rows] == direction, occasions)
+        shares = trials.shares
+        if len(shares) >= events.settings.least_trials and shares.mean() >= _LEAST_RELIABILITY:
+            claim = Claim("causal", cause, Condition(sensor.name, direction))
+            yield Draft(events, spaces, claim, trials).noting("found", "")
+
+
+def _sign_of_effect(events: Events, motor: Signal, sensor: Signal) -> int:
+    """Of the command on the rate, beyond what the other motors explain; 0 if it may be chance."""
+    rivals = [other.values for other in events.experience.with_role("motor") if other is not motor]
+    design = np.column_stack([np.ones(len(motor.values)), *rivals])
+    rows = np.flatnonzero(~np.isnan(motor.values + sensor.rate + design.sum(axis=1)))
+    rows = rows[spread_evenly(len(rows), _MOST_ROWS, _BLOCK)]
+    design, command = design[rows], motor.values[rows]
+    own = command - design @ np.linalg.lstsq(design, command, rcond=None)[0]
+    return next((sign for sign in (1, -1) if rise_together(own, sign * sensor.rate[rows], rows)), 0)
