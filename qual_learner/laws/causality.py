@@ -14,6 +14,7 @@ from qual_learner.signals.readings import bridged
 _INSEPARABLE = 0.995  # the correlation of two motors that can't be told apart
 _ON_TARGET = 0.02  # of a sensor's span
 _RECENT = 10  # rows of the past
+_BLOCK = 4  # rows
 _MOST_ROWS = 4_000
 _TELLING = 15.0  # nats beyond chance
 _LEAST_HELP = 0.03  # in log error: a command that owes less to a sensor does not follow it
@@ -94,6 +95,25 @@ def is_reading_of(motor: Column, sensor: Column) -> bool:
     shakes, readings = (np.diff(column.values, 2) for column in (motor, sensor))
     is_rough = np.nanmedian(np.abs(shakes)) > 0.3 * np.nanmedian(np.abs(np.diff(motor.values))) > 0
     return bool(is_rough and abs(correlation(np.sign(shakes), np.sign(readings))) > _SHARED)
+
+
+def foresight(log: Log, sensor: Column, ticks: Ints, drive: Floats) -> float:
+    """How surely a drive, given at some ticks, foretells what the sensor's own past does not.
+
+    This is Student's t, with the variance of Newey and West in blocks.
+    """
+    readings, runs = bridged(sensor.values, log.clock.runs), log.clock.runs
+    past = ticks[:, None] - np.arange(1, _RECENT + 1)
+    table = np.column_stack([readings[past], np.ones(len(ticks)), drive, readings[ticks]])
+    table = table[(past[:, -1] >= 0) & (runs[past[:, -1]] == runs[ticks]) & ~np.isnan(table.sum(1))]
+    if len(table) < 5 * _RECENT:
+        return 0.0
+    table[:, :_RECENT] -= sensor.mean
+    table /= np.abs(table).max(axis=0) + 1e-300
+    own, pair = table[:, :-2], table[:, -2:]
+    news, surprise = (pair - own @ np.linalg.lstsq(own, pair, rcond=None)[0]).T
+    scores = np.bincount(np.arange(len(news)) // _BLOCK, news * surprise)
+    return float(scores.sum() / (np.linalg.norm(scores) or 1.0))
 
 
 def strongest_cycle(column: Column) -> tuple[float, float]:

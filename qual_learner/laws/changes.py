@@ -6,7 +6,8 @@ import numpy as np
 
 from qual_learner.core.arrays import Floats
 from qual_learner.laws.fitting import Fit, fit
-from qual_learner.laws.identification import Identifier, is_complete
+from qual_learner.laws.identification import Identifier
+from qual_learner.laws.significance import is_complete
 
 _PLACES = 12  # at which a split is tried
 _HINT = 0.12  # the gain in loss from refitting each side to first order
@@ -34,7 +35,8 @@ def find_change(whole: Fit, identifier: Identifier) -> tuple[Fit, Fit] | None:
     ].max() < _OVERLAP * np.ptp(ranges):
         return None
     samples = (side.sample(whole.equation.sources[0]).thinned(len(sample)) for side in sides)
-    if not _differ(*(fit(whole.equation, each) for each in samples), _CLEAR / 2):
+    early, late = (fit(whole.equation, each) for each in samples)
+    if not _differ(early, late, _CLEAR / 2):
         return None
     before, after = (side.search() for side in sides)
     if not before or not after or not _differ(before, after, _CLEAR):

@@ -19,7 +19,6 @@ from qual_learner.signals.readings import bridged
 _SPAN = 8  # rows over which a speed is compared with a change of position
 _IS_RATE = 0.97  # the least correlation of the two
 _IS_COPY = 0.002  # of its usual change: the most by which a copy differs from its source
-_USEFUL = 0.35  # of its motion: the greatest error of a derived law
 _ANGLES = 0.5, 7.0  # radians over a source's span
 _MOST_ROWS = 2_000
 _AT_END = 0.005  # of its span, beyond its noise: a sensor that is this near an end is at it
@@ -94,7 +93,7 @@ def as_copy(sensor: Column, fits: Iterable[Fit]) -> Law | None:
 
 
 def as_function(sensor: Column, fits: Iterable[Fit]) -> Law | None:
-    """A sine of another sensor, with nothing left but their noise, and which no line would do for."""
+    """A sine of another sensor that leaves nothing but their noise, where no line would."""
     for best in fits:
         source = best.sample.sensor
         known = source.known & sensor.known
@@ -166,10 +165,6 @@ def beats(own: Fit, derived: Law) -> bool:
     return bool(
         np.sqrt(np.mean(own.errors**2)) / own.sample.motion < 0.8 * derived.error / derived.motion
     )
-
-
-def is_useful(derived: Law) -> bool:
-    return derived.error < _USEFUL * derived.motion
 
 
 def is_carried(own: Fit, fits: Iterable[Fit]) -> bool:

@@ -91,6 +91,10 @@ class Equation:
         return replace(self, factors={key: name for key, name in factors.items() if name})
 
 
+def own_values(**values: float | None) -> Changes:
+    return {(OWN, name): value for name, value in values.items()}
+
+
 def shape(parameters: Mapping[str, Any], commands: Floats) -> Floats:
     """A term's steady drive. Parameters may be arrays that broadcast against the commands."""
     get, gain = parameters.get, parameters["gain"]

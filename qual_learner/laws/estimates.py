@@ -1,6 +1,7 @@
 """From a fit to a law: each parameter's range, the held-out error, and what is unexplained."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,16 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
     )
 
 
+def with_open_delay(law: Law, reach: float) -> Law:
+    """Under one frequency, a longer dead time would pass for a lag or another gain."""
+    first, *others = law.terms
+    estimates = (
+        replace(e, low=0.0, high=e.high + reach) if e.name == "delay" else e
+        for e in first.estimates
+    )
+    return replace(law, terms=(replace(first, estimates=tuple(estimates)), *others))
+
+
 def _rivals(free: Fit) -> list[Equation]:
     """The best fit with nothing pinned, and then those with another lag that fit as well."""
     sample = free.sample
@@ -124,7 +135,7 @@ def _with_neutral(equation: Equation, best: Fit, like: Equation | None) -> Equat
     source, own = equation.sources[0], equation.own
     term, motor = equation.parameters[source], best.sample.log[source]
     if like is None:
-        is_alone = len(equation.sources) == 1 and "wavenumber" not in own
+        is_alone = len(equation.sources) == 1 and not equation.has_load
         has_rest = any(name.startswith(("band", "neutral", "ignored", "open")) for name in term)
         if equation.form == "level" or not is_alone or has_rest or "offset" not in own:
             return equation

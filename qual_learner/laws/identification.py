@@ -1,6 +1,5 @@
-"""Identifying one sensor's law: where the search starts, and whether any motor moves it at all."""
+"""Identifying one sensor's law: where the search starts, and how it is finished."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,41 +8,32 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.law import Law
-from qual_learner.laws.causality import period_of, strongest_cycle
 from qual_learner.laws.coordinates import STOPS
 from qual_learner.laws.derived import is_carried
 from qual_learner.laws.equation import OWN, Equation
+from qual_learner.laws.factors import Options, with_offset
 from qual_learner.laws.fitting import Fit, fit
 from qual_learner.laws.loads import loaded_starts
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import USUAL_HORIZON, Sample
-from qual_learner.laws.parts import Options, with_offset
-from qual_learner.laws.plausibility import follows_target, is_credible
+from qual_learner.laws.plausibility import follows_target
 from qual_learner.laws.screening import Match, Screen
-from qual_learner.laws.search import (
-    advantage,
-    best_of,
-    curves_of,
-    gains_throughout,
-    improve,
-    reshaped,
-)
+from qual_learner.laws.search import advantage, best_of, curves_of, improve, reshaped
+from qual_learner.laws.significance import is_complete, needs_motors, without_motors
 from qual_learner.laws.stillness import with_still_band
+from qual_learner.laws.witness import is_credible
 
 _LEAST_ROWS = 20
 _SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
 _LONGEST_HORIZON = 160  # rows
 _HINT = 5.0  # nats of evidence from the screen, without which a weak match is not followed up
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
-_WELL_MATCHED = 0.6  # likewise, for no other kind of match to be sought
+_WELL_MATCHED = 0.6  # likewise, for a line through the readings to be a start
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
-_SWINGING = 0.9  # the share of a sensor's variance in one frequency
-_FEW_TRIALS = 5  # a law from more must hold in more than one stretch
 _PROMPT = 10  # rows of delay
-_PLAIN = 0.8
+_PLAIN = 0.8  # likewise, for curves, products and sums to wait until a line has failed
 _NOISY = 2.5  # of the noise: an error that is smaller owes most to it
-_CLEAR_GAIN = 0.15  # over a law without motors, where errors last; white ones need less
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +76,11 @@ class Identifier:
         starts = _distinct(starts + [each for m in leads for each in self._starts(m, sample)])
         if not starts or is_carried(starts[0], others):
             return None
-        null = _without_motors(sample)
+        null = without_motors(sample)
         if not is_promising and all(advantage(start, null) < 0 for start in starts):
             return None
         best = self._best_from(starts, leads)
-        return best if _needs_motors(best, null) else None
+        return best if needs_motors(best, null) else None
 
     def _horizon(self, equation: Equation, lags: float) -> int:
         """Over a short window, a slow sensor is foreseen as well by its coasting."""
@@ -101,7 +91,7 @@ class Identifier:
         first, static = self.matches[0], self.screen.static(self.sensor, self.options.motors)
         leads = [*{match.form: match for match in reversed(self.matches)}.values()]
         is_alike = first.form == "level" and first.motor == static.motor and first.lag < _PROMPT
-        if static.share > _WELL_MATCHED and not (is_alike and first.share > _WELL_MATCHED):
+        if static.share > _WELL_MATCHED and not (is_alike and first.share > _PLAIN):
             leads.append(static)
         if first.share < _PLAIN and self._nonlinear:
             least = _AS_LIKELY * self._nonlinear[0].evidence
@@ -198,43 +188,3 @@ def _distinct(starts: list[Fit]) -> list[Fit]:
 
 def _is_servo(best: Fit) -> bool:
     return follows_target(best.equation, best.equation.sources[0], best.sample)
-
-
-def _without_motors(sample: Sample) -> Fit:
-    """The better of settling to a constant, and of coasting with a drift."""
-    level = {"offset": float(sample.target.mean()), "time_constant": 10 * sample.step}
-    rate = {"offset": 0.0, "time_constant": 3 * sample.step}
-    equations = Equation("level", {OWN: level}), Equation("rate", {OWN: rate})
-    return best_of(fit(equation, sample) for equation in equations)
-
-
-def _swinging(sample: Sample, period: float) -> Fit:
-    """A sensor that swings by itself, at its strongest frequency, matches any command somewhere."""
-    time = period * sample.step / math.tau
-    own = {"offset": sample.sensor.mean, "time_constant": time / 20, "inertia": 20 * time}
-    return fit(Equation("level", {OWN: own}), sample)
-
-
-def _needs_motors(best: Fit, null: Fit) -> bool:
-    """A body that mostly rests suits the robust loss with no law, so squared errors count too."""
-    sample, memory = best.sample, best.sample.memory(best.errors)
-    period, share = strongest_cycle(sample.sensor)
-    if share > _SWINGING and not period_of(sample.log[best.equation.sources[0]]):
-        null = best_of([null, _swinging(sample, period)])
-    if sample.log.trials[best.equation.sources[0]] > _FEW_TRIALS and not gains_throughout(
-        best, null
-    ):
-        return False
-    squares = [np.mean(each.errors**2) + sample.floor**2 for each in (null, best)]
-    gain = max(null.loss - best.loss, float(np.log(squares[0] / squares[1])) / 2)
-    chance = (10 + 2 * len(best.keys)) / sample.independent_errors(null.errors)
-    return gain > max(min(chance, 1.0), min(_CLEAR_GAIN * memory / 10, _CLEAR_GAIN))
-
-
-def is_complete(best: Fit) -> bool:
-    """Whether nothing is left but noise, but for a few rows."""
-    sample = best.sample
-    if np.sqrt(np.mean(best.errors**2)) > 1.5 * (best.error + 2 * sample.floor):
-        return False
-    is_small = best.error < 1.2 * sample.sensor.noise + sample.floor
-    return best.error < 2 * sample.floor or sample.memory(best.errors) < (4 if is_small else 1.5)

@@ -8,13 +8,14 @@ from qual_learner.core.rule_model import Doubt
 from qual_learner.core.trace import Trace
 from qual_learner.laws import causality, derived, verdicts
 from qual_learner.laws.changes import find_change
-from qual_learner.laws.estimates import describe
+from qual_learner.laws.estimates import describe, with_open_delay
+from qual_learner.laws.factors import Options
 from qual_learner.laws.fitting import Fit
-from qual_learner.laws.identification import Identifier, is_complete
+from qual_learner.laws.identification import Identifier
 from qual_learner.laws.log import Column, Log
-from qual_learner.laws.parts import Options
 from qual_learner.laws.screening import Screen
 from qual_learner.laws.search import curves_of, improve, with_whole_delays
+from qual_learner.laws.significance import is_complete
 from qual_learner.laws.stillness import with_still_edges
 
 _LEAST_ROWS = 20
@@ -103,7 +104,7 @@ class _Learner:
         speeds = next((r.speeds(self._log) for r in rates.values() if r.position == name), None)
         identifier = Identifier(self._screen, self._log, sensor, matches, options, speeds)
         best = identifier.search(self._fits.values(), self._previous.get(name))
-        if as_rate and not (best and derived.beats(best, as_rate)) and derived.is_useful(as_rate):
+        if as_rate and not (best and derived.beats(best, as_rate)):
             self._derived.append(as_rate)
             return
         doubt = verdicts.doubt_of_cause(self._log, sensor, best, matches[0])
@@ -130,6 +131,8 @@ class _Learner:
                     m for m in others if causality.is_target(self._log[m], self._log[name])
                 )
         law = describe(with_still_edges(with_whole_delays(best)), together)
+        if period := causality.period_of(self._log[best.equation.sources[0]]):
+            law = with_open_delay(law, period * self._log.clock.step / 4)
         if name not in self._former:
             return law
         ticks = best.sample.windows.earliest.min(), best.sample.windows.ends.max() - 1

@@ -76,8 +76,13 @@ class Column:
         """-1 or 1 if it begins at that end of its span, and is there most often; otherwise 0."""
         values = self.values[self.known]
         levels, counts = np.unique(values, return_counts=True)
-        ends = (end for end in (0, -1) if values[0] == levels[end] and counts[end] == counts.max())
-        return next((1 if end else -1 for end in ends), 0)
+        for side, end, other in ((-1, 0, -1), (1, -1, 0)):
+            is_usual = counts[end] == counts.max() and (
+                counts[end] > 2 * counts[other] or counts[end] == 1
+            )
+            if values[0] == levels[end] and is_usual:
+                return side
+        return 0
 
     @property
     def blur(self) -> float:
@@ -91,7 +96,7 @@ class Column:
         blur = self.blur
         for side in (-1, 1):
             end = np.quantile(side * values, 0.997) - self.noise
-            at, near = (np.count_nonzero(side * values > end - k * blur) for k in (1, 2))
+            at, near = (int(np.sum(side * values > end - k * blur)) for k in (1, 2))
             if at > max(_DWELLING * len(values), 8, 3 * (near - at)):
                 found[side] = side * float(end)
         return found

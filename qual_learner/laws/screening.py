@@ -4,7 +4,7 @@ Each command goes through a bank of lags and integrators. The changes of each ou
 correlated with the sensor's, at every delay at once.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,7 @@ _LEAST_CHANGES = 10
 _AS_GOOD = 0.02  # of the unexplained share: of delays that fit alike, the shortest is taken
 _HINGES = np.arange(10) / 10  # of a motor's span
 _LEAST_PART = 0.15  # of the strongest motor's effect, for another to be in a first guess
+_NEAR_TARGET, _OFTEN = 0.03, 0.3  # a servo is within this share of its span, in this of the rows
 _MOST_PRODUCTS = 3
 
 
@@ -102,8 +103,23 @@ class Screen:
                 found.append(Match(guess, best.lag, share, evidence))
         return sorted(found, key=lambda match: -match.evidence)
 
-    def static(self, sensor: Column, motors: Iterable[str]) -> Match:
-        """The best line through the readings themselves. A steady sweep's changes show nothing."""
+    def static(self, sensor: Column, motors: Collection[str]) -> Match:
+        """The best line through the readings themselves. A steady sweep's changes show nothing.
+
+        A sensor that often reads its command, all over its span, is taken for a servo.
+        """
+        for motor in (self._log[name] for name in motors):
+            gaps = np.abs(motor.values - sensor.values)
+            if (
+                np.mean(gaps < _NEAR_TARGET * sensor.width) > _OFTEN
+                and motor.width < 2 * sensor.width
+            ):
+                guess = self._guess(sensor, Filter("level", 1.0, 0), {motor.name: 1.0})
+                if (
+                    np.nanstd(np.where(gaps < _NEAR_TARGET * sensor.width, motor.values, np.nan))
+                    > sensor.width / 10
+                ):
+                    return Match(guess.changed({(OWN, "offset"): motor.middle}), 0, 1.0, 0.0)
         likeness = {name: correlation(self._log[name].values, sensor.values) for name in motors}
         name = max(likeness, key=lambda name: abs(likeness[name]))
         slope = likeness[name] * np.nanstd(sensor.values) / np.nanstd(self._log[name].values)

@@ -6,12 +6,15 @@ import numpy as np
 
 from qual_learner.laws.coordinates import HILLS, LAGS, STOPS, free_keys
 from qual_learner.laws.equation import BENDS, Equation, Key
+from qual_learner.laws.factors import Options, likeliest_factor
 from qual_learner.laws.fitting import Fit, fit
+from qual_learner.laws.leaps import propose_leaps
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import NEARLY_WHITE, Sample
-from qual_learner.laws.parts import Options, likeliest_factor, propose_parts
-from qual_learner.laws.plausibility import follows_target, is_credible, is_plausible, unwitnessed
+from qual_learner.laws.parts import propose_parts
+from qual_learner.laws.plausibility import follows_target, is_plausible
 from qual_learner.laws.shapes import CURVES, EDGES, propose_shapes
+from qual_learner.laws.witness import is_credible, unwitnessed
 
 _MOST_ROUNDS = 14
 _MOST_FITS = 4  # in one round
@@ -69,7 +72,7 @@ def advantage(new: Fit, old: Fit) -> float:
     doubts = len(unwitnessed(new)) - len(unwitnessed(old))
     claims = _claims(new) - _claims(old)
     if claims and claims * doubts <= 0:
-        doubts += int(np.sign(claims)) * (not gains_throughout(*(new, old)[:: np.sign(claims)]))
+        doubts += int(np.sign(claims)) * (not _gains_throughout(*(new, old)[:: np.sign(claims)]))
     return gain - price * growth - _UNWITNESSED * doubts
 
 
@@ -79,7 +82,7 @@ def _claims(best: Fit) -> int:
     return sum(name.startswith(_CLAIMS) and name not in seen for _, name in best.equation)
 
 
-def gains_throughout(better: Fit, worse: Fit) -> bool:
+def _gains_throughout(better: Fit, worse: Fit) -> bool:
     """A law that leaves more than noise can be bent to suit a few stretches. Student's t tells."""
     if better.sample.memory(better.errors) < NEARLY_WHITE:
         return True
@@ -126,7 +129,7 @@ def improve(
 
 def _proposals(best: Fit, options: Options) -> list[tuple[Equation, float]]:
     """The changes that might lower the cost, with the most that each is likely to."""
-    sample, proposals = best.sample, list(propose_parts(best, options))
+    sample, proposals = best.sample, [*propose_parts(best, options), *propose_leaps(best, options)]
     for source in best.equation.sources:
         proposals += propose_shapes(best, source)
     present, hopeful = size(best.equation, sample), []

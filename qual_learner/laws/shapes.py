@@ -134,21 +134,7 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
     bases = [term, straight, plain, unbanded]
     bases = [base for i, base in enumerate(bases) if base not in bases[:i]]
     yield from bases[1:]
-    if any(jump in term for jump in JUMPS):
-        yield _continuous(term)
-    for part in (
-        ("curvature",),
-        ("skew",),
-        ("taper",),
-        ("reverse_gain",),
-        ("jump_low",),
-        ("jump_high",),
-        LIMITS,
-    ):
-        if any(name in term for name in part):
-            yield _without(term, *part)
-    for bend in (bend for bend in BENDS if bend in term):
-        yield _without(term, bend, f"{bend}_gain")
+    yield from _removals(term)
 
     inner = knots[1:-1, None]
     between = (knots[1:, None] + knots[:-1, None]) / 2
@@ -175,6 +161,15 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
         yield plain | limits
         for base in (plain, straight) if straight.keys() & {*EDGES, *LIMITS} else (plain,):
             yield from (base | {limit: between} for limit in LIMITS)
+
+
+def _removals(term: Term) -> Iterator[Term]:
+    if term.keys() & JUMPS:
+        yield _continuous(term)
+    singles = [(name,) for name in ("curvature", "skew", "taper", "reverse_gain", *JUMPS)]
+    for part in (*singles, LIMITS, *((bend, f"{bend}_gain") for bend in BENDS)):
+        if term.keys() & part:
+            yield _without(term, *part)
 
 
 def _continuous(term: Term) -> Term:

@@ -17,7 +17,7 @@ _PURE = 0.9  # the least share of the rows in a band that are still
 
 
 def with_still_band(equation: Equation, motor: Column, sensor: Column) -> Equation | None:
-    """Put the band about the longest range of commands under which the sensor stays at one value."""
+    """Put the band about the longest range of commands under which the sensor stays put."""
     known = motor.known & sensor.known
     order = np.argsort(motor.values[known], kind="stable")
     commands, readings = motor.values[known][order], sensor.values[known][order]

@@ -12,11 +12,12 @@ from qual_learner.laws import causality
 from qual_learner.laws.coordinates import LAGS, drive_scale
 from qual_learner.laws.equation import Key
 from qual_learner.laws.fitting import Fit
-from qual_learner.laws.identification import is_complete
 from qual_learner.laws.log import Column, Log
-from qual_learner.laws.plausibility import CLEAR, NARROWEST_BAND, reach_of, systematic_error
+from qual_learner.laws.plausibility import NARROWEST_BAND, follows_target
 from qual_learner.laws.screening import Match
 from qual_learner.laws.shapes import EDGES
+from qual_learner.laws.significance import is_complete
+from qual_learner.laws.witness import CLEAR, reach_of, systematic_error
 
 _ENOUGH_TRIALS = 10  # changes of a command, for its having no effect to mean something
 _NEGLIGIBLE = 0.3  # of a sensor's motion: a bound that is looser rules nothing out
@@ -56,7 +57,10 @@ def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> 
 def shows_its_start(log: Log, best: Fit) -> bool:
     """Under one frequency, only the way in which a sensor sets off from rest shows a sign."""
     period = causality.period_of(log[best.equation.sources[0]])
-    return causality.starts_from_rest(best.sample.sensor, period)
+    is_prompt = best.equation[best.equation.sources[0], "delay"] < 2 * log.clock.step
+    return (
+        is_prompt and is_complete(best) and causality.starts_from_rest(best.sample.sensor, period)
+    )
 
 
 def judge(
@@ -91,7 +95,7 @@ def judge(
             width = _hidden_band(best)
             if width < _WIDEST_BAND * log[pair[0]].width:
                 exclusions.append(Exclusion("dead_band", pair, width))
-            else:
+            elif not follows_target(best.equation, pair[0], best.sample):
                 doubts.append(Doubt("band_untried", pair))
     idle = [name for name in log.motors if name not in used | doubted]
     for name in (name for name in matches if name not in fits):
