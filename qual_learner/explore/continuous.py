@@ -24,7 +24,7 @@ class ContinuousExplorer:
         self._is_paper = strategy == "paper"
         self._experimenter = Experimenter(schema, rng) if strategy == "active" else None
         self._babbler = Babbler(schema, rng, 1 if strategy == "random" else LONGEST_HOLD)
-        self._news = News(start)
+        self._news = News(schema.sensor_names, start)
         self._rows = start
 
     def decide(self, observation: Observation) -> Command:
@@ -36,6 +36,10 @@ class ContinuousExplorer:
             motors, intent = self._babbler.next_command(), "babbling"
         finished = self._rows + 1 >= _PAPER_RUN if self._is_paper else self._news.has_dried_up
         return Command(observation.tick, motors, intent=intent, finished=finished)
+
+    @property
+    def steps_left(self) -> int:
+        return max((_PAPER_RUN if self._is_paper else self._news.ends_at) - self._rows, 0)
 
     def record(self, step: Step) -> None:
         self._rows += 1

@@ -67,6 +67,13 @@ class DiscreteExplorer:
             finished=self._is_finished(),
         )
 
+    @property
+    def steps_left(self) -> int:
+        if self._survey is None:
+            return max(LONGEST_RUN - self._rows, 0)
+        surveying = 0 if self._survey.rounds else self._survey.steps_left
+        return max(_SHORTEST_RUN - self._rows, surveying)
+
     def record(self, step: Step) -> None:
         self._rows += 1
         self._recent.append(step)

@@ -67,6 +67,11 @@ class Explorer:
             outdated=outdated,
         )
 
+    @property
+    def steps_left(self) -> int | None:
+        """The least number before it has nothing more to learn; None if it then waits for goals."""
+        return None if self._is_settled and self._strategy == GOALS else self._method.steps_left
+
     def record(self, step: Step) -> None:
         self._rows += 1
         self._method.record(step)

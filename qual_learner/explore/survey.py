@@ -116,6 +116,12 @@ class Survey:
         self._tick_off(islice(reversed(self._recent), max(rows - model.steps + 1, 0)))
 
     @property
+    def steps_left(self) -> int:
+        """Of trials in this round, at least. Getting to their places takes more."""
+        lacking = ((self._dose - one.counts)[one.wanted(self._dose)] for one in self._checklists)
+        return max((int(steps.sum()) for steps in lacking), default=0)
+
+    @property
     def _dose(self) -> int:
         return (self._hold + 1) // 2 << min(self.rounds, 20)
 
