@@ -4,11 +4,12 @@ project(qual_learner)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(std_msgs REQUIRED)
 
 file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
   msg/*.msg srv/*.srv action/*.action)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
-ament_export_dependencies(rosidl_default_runtime)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs)
+ament_export_dependencies(rosidl_default_runtime std_msgs)
 
 install(DIRECTORY config launch sim_worlds DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)

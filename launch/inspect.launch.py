@@ -10,7 +10,12 @@ from qual_learner.core.model import Model
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.report.text import summarise
 from qual_learner.ros.graphs.graph import Graph
-from qual_learner.ros.graphs.launching import is_on, launch_actions
+from qual_learner.ros.graphs.launching import (
+    declare_params_file,
+    given_settings,
+    is_on,
+    launch_actions,
+)
 from qual_learner.ros.graphs.viewers import WINDOWS, missing_packages, robot_to_draw, viewer_nodes
 from qual_learner.storage.model_file import load_model
 
@@ -33,6 +38,7 @@ def generate_launch_description() -> LaunchDescription:
                 )
                 for window in WINDOWS
             ),
+            declare_params_file(),
             OpaqueFunction(function=start),
         ]
     )
@@ -40,6 +46,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def start(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
+    given_settings(context, ("robot",))
     path, namespace = Path(arguments["model"]).expanduser().resolve(), arguments["namespace"]
     model = load_model(path)
     robot = choose_robot(model, arguments["robot"])
@@ -49,7 +56,7 @@ def start(context: LaunchContext) -> list[Action]:
     unseen = "" if rviz or rqt else ", without RViz or rqt,"
     return [
         LogInfo(msg=f"{summarise(model)}\n\nPublishing {topics}{unseen} until Ctrl-C."),
-        *launch_actions(Graph(RunSettings(robot, model=str(path)), nodes, namespace)),
+        *launch_actions(context, Graph(RunSettings(robot, model=str(path)), nodes, namespace)),
     ]
 
 

@@ -9,7 +9,15 @@ from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.ros.graphs.gazebo import gazebo_graph, gazebo_robot
 from qual_learner.ros.graphs.graph import Graph, simulation_nodes
-from qual_learner.ros.graphs.launching import declare_settings, given_settings, is_on, launch_run
+from qual_learner.ros.graphs.launching import (
+    declare_params_file,
+    declare_record,
+    declare_settings,
+    given_settings,
+    is_on,
+    launch_run,
+    remove_if_left_empty,
+)
 from qual_learner.ros.graphs.viewers import viewer_nodes
 from qual_learner.running import prepare_run, prepare_simulation
 
@@ -37,6 +45,8 @@ def generate_launch_description() -> LaunchDescription:
             switch("gui", "show Gazebo's window"),
             switch("rviz", "show the world and the model in RViz"),
             switch("rqt", "show the model in rqt"),
+            declare_params_file(),
+            declare_record(),
             OpaqueFunction(function=start),
         ]
     )
@@ -56,12 +66,14 @@ def start(context: LaunchContext) -> list[Action]:
 
     if in_gazebo:
         settings, _ = prepare_run(given)
+        remove_if_left_empty(settings.out)
         command = settings.launch_line("sim.launch.py", robot=robot, world="gazebo")
         graph = gazebo_graph(replace(settings, command=command), arguments["namespace"], gui)
     elif gui:
         raise InputError("gui: a built-in world has no window. Add world:=gazebo, or use rviz.")
     else:
         settings, _ = prepare_simulation(given)
+        remove_if_left_empty(settings.out)
         graph = Graph(settings, simulation_nodes(settings), arguments["namespace"])
 
-    return launch_run(graph, viewers)
+    return launch_run(context, graph, viewers)

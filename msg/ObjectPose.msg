@@ -1,4 +1,4 @@
-# A tracked object on the floor, in the world frame.
+# A tracked object on the floor, in the scene's frame.
 
 string name
 float64 x        # metres

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from qual_learner.control.goals import refuse_forbidden
 from qual_learner.core.model import Model
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Step
@@ -31,6 +32,7 @@ def reach(
     """Drive, behind the guard and under the watcher's eye, until the errand has a verdict."""
     session = Session(robot, world, GOALS, learners=Learners(), model=model)
     errand = session.explorer.pursue(goal, most_steps)
+    refuse_forbidden(robot, errand.goal.ranges)
     while not errand.verdict:
         session.run(len(session.trace) + 1, lambda step: on_step(step, errand))
     return errand

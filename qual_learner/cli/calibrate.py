@@ -91,6 +91,8 @@ def main(args: argparse.Namespace) -> int:
 
     (width, depth), (x, y, z) = survey.arena, survey.calibration.position
     undone = "undone" if lens and any(lens.distortion) else "not known"
+    if lens and not survey.calibration.lens:
+        undone = "left alone, since the lens in CameraInfo does not fit this view"
     print(f"Arena:   {width:.3f} × {depth:.3f} m; the fence is ±{fence[2]} by ±{fence[3]} m.")
     print(f"Corners: {1000 * survey.corner_size:.0f} mm wide, {survey.corner_pixels:.0f} pixels.")
     print(f"Camera:  {z:.2f} m above ({x:.2f}, {y:.2f}); lens distortion {undone}.")

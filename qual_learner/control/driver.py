@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from qual_learner.control.fence import Fence
+from qual_learner.control.fence import Fence, Override
 from qual_learner.core.base import Base, GuardLimits
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Command, Observation, Scene, Step
@@ -12,6 +12,7 @@ from qual_learner.core.variables import Variable
 BAD_COMMAND = "non-finite command"
 NOT_ALLOWED = "command not allowed"
 STARTING = "starting"
+TESTING = "testing the wheels"
 
 _GAP_STEPS = 5.5
 _LONGEST_BLIND = 0.21  # s; in a simulation, a few lost frames cost no more than their own rows
@@ -47,12 +48,18 @@ class Driver:
             blind = 0.0 if real_time else _LONGEST_BLIND
             self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind)
 
-    def drive(self, scene: Scene, observation: Observation, command: Command) -> Step:
-        """Decide what the motors get from this observation on. Only a fence reads the scene."""
+    def drive(
+        self, scene: Scene, observation: Observation, command: Command, test: bool = False
+    ) -> Step:
+        """Decide what the motors get from this observation on. Only a fence reads the scene.
+
+        With `test`, a base turns on the spot at its top rate instead.
+        """
         motors, override = self._allowed(command.motors)
         if self.fence:
             self.fence.see(scene)
         if self._robot.base:
+            override = TESTING if test and override != BAD_COMMAND else override
             motors, override = self._guard(self._robot.base, observation.time, motors, override)
         else:
             self.output = motors
@@ -91,7 +98,14 @@ class Driver:
         last = self._last
         elapsed = min(time - last.observation.time, self._robot.step) if last else 0.0
         output = self._ramp(self.output, motors, elapsed)
-        if self.fence and not override and (instead := self.fence.judge(*base.twist(*output))):
+        instead = None
+        if self.fence and override == TESTING:
+            # A turn that is under way goes on, since its commands are already on their way.
+            rate = math.copysign(self.fence.top_turn_rate, base.twist(*self.output)[1])
+            instead = Override(TESTING, rate)
+        elif self.fence and not override:
+            instead = self.fence.judge(*base.twist(*output))
+        if instead:
             turning = self.output if self.output[0] == -self.output[1] else self.rest
             output = self._ramp(turning, base.wheels(0.0, instead.turn_rate), elapsed)
             override = instead.reason

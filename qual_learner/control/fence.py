@@ -68,9 +68,13 @@ class Fence:
     @property
     def reach(self) -> float:
         """How far beyond its last measured position the robot may come to rest, in metres."""
+        return self.top_speed * self.latency + self.overrun
+
+    @property
+    def overrun(self) -> float:
+        """The part of `reach` that is left over if the latency takes all of its own."""
         speed, limits = self.top_speed, self._limits
-        braking = speed**2 / (2 * limits.braking)
-        return speed * (self.latency + self._hold) + braking + limits.pose_error
+        return speed * self._hold + speed**2 / (2 * limits.braking) + limits.pose_error
 
     def see(self, scene: Scene) -> None:
         """Take in a scene. An unseen obstacle is assumed to be where it last was."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qual_learner.control.driver import Motors
+from qual_learner.control.motion_watch import Response
 from qual_learner.core.angles import wrap
 from qual_learner.core.arrays import Floats
 from qual_learner.core.base import Base
@@ -31,20 +32,22 @@ _DRIVE_GAINS = 0.5, 1.25
 
 
 class Sample(NamedTuple):
-    """A pose that was `due` at one local time and arrived `now`, and the wheels until now."""
+    """A pose that was `due` at one local time and arrived `now`.
+
+    Attributes:
+        told: How far each wheel's rim has been told to roll until now, in metres.
+    """
 
     due: float
     now: float
     pose: Pose
-    wheels: Motors
+    told: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`latency` is from a command to the pose that shows it, in seconds."""
-
-    problem: str = ""
-    latency: float = math.nan
+    problem: str
+    response: Response
 
 
 class _Move(NamedTuple):
@@ -56,20 +59,40 @@ class _Move(NamedTuple):
     commanded: float
     latency: float
 
+    @property
+    def distance(self) -> float:
+        return math.hypot(self.ahead, self.left)
 
-def nudge(robot: Robot, base: Base, drive_too: bool) -> Generator[Motors, Sample, Verdict]:
-    """Yield wheel speeds, and be sent a sample in answer to each."""
+    @property
+    def off_centre(self) -> float:
+        """From the tracked point to the one that a turn was about."""
+        return self.distance / max(2 * math.sin(self.turned / 2), 1e-9)
+
+
+def spin_speed(robot: Robot, base: Base) -> float:
+    """Of each wheel in the turn, in rad/s."""
     pace = PACE * robot.top_command
-    spin, roll = pace / base.excess(-pace, pace), pace / base.excess(pace, pace)
+    return pace / base.excess(-pace, pace)
+
+
+def nudge(robot: Robot, base: Base, drive_gain: float | None) -> Generator[Motors, Sample, Verdict]:
+    """Yield wheel speeds, and be sent a sample in answer to each. The guard may hold any back.
+
+    Given the `drive_gain` of an earlier nudge, it only turns.
+    """
+    pace = PACE * robot.top_command
+    spin, roll = spin_speed(robot, base), pace / base.excess(pace, pace)
     sample = yield 0.0, 0.0
     at_rest = sample.now + LONGEST_LATENCY  # it may have been stopped only just now
     while sample.due < at_rest:
         sample = yield 0.0, 0.0
     turn = yield from _move(base, (-spin, spin), TURN)
     problem = _judge_turn(base, turn)
-    if drive_too and not problem:
-        problem = _judge_drive(robot, base, (yield from _move(base, (roll, roll), DRIVE)))
-    return Verdict(problem, turn.latency)
+    if drive_gain is None and not problem:
+        drive = yield from _move(base, (roll, roll), DRIVE)
+        problem, drive_gain = _judge_drive(robot, base, drive), drive.distance / drive.commanded
+    gain = turn.turned / turn.commanded
+    return Verdict(problem, Response(turn.latency, gain, drive_gain or 1.0, turn.off_centre))
 
 
 def _move(base: Base, wheels: Motors, amount: float) -> Generator[Motors, Sample, _Move]:
@@ -77,8 +100,8 @@ def _move(base: Base, wheels: Motors, amount: float) -> Generator[Motors, Sample
     samples, commanded = [(yield rest)], [0.0]
 
     def note(sample: Sample) -> None:
-        elapsed = sample.now - samples[-1].now
-        commanded.append(commanded[-1] + base.twist(*sample.wheels)[axis] * elapsed)
+        wheels = np.subtract(sample.told, samples[0].told) / base.wheel_radius
+        commanded.append(base.twist(*wheels.tolist())[axis])
         samples.append(sample)
 
     while samples[-1].now < samples[0].now + LOOK:
@@ -97,16 +120,19 @@ def _move(base: Base, wheels: Motors, amount: float) -> Generator[Motors, Sample
     (dx, dy, turned), facing = (last - first).tolist(), (first[2] + last[2]) / 2
     cos, sin = math.cos(facing), math.sin(facing)
     seen = (poses[:, 2] - first[2]) * np.sign(turned)
-    latency = _halfway(due, seen, abs(turned)) - _halfway(now, np.array(commanded), commanded[-1])
+    delays = _passes(due, seen, abs(turned)) - _passes(now, np.array(commanded), commanded[-1])
+    latency = float(np.median(delays))
     return _Move(dx * cos + dy * sin, dy * cos - dx * sin, turned, commanded[-1], latency)
 
 
-def _halfway(times: Floats, progress: Floats, whole: float) -> float:
-    return float(np.interp(whole / 2, np.maximum.accumulate(progress), times))
+def _passes(times: Floats, progress: Floats, whole: float) -> Floats:
+    """When the move passed each of several marks, since it may have been held up at one."""
+    marks = whole * np.linspace(0.2, 0.8, 7)
+    return np.asarray(np.interp(marks, np.maximum.accumulate(progress), times))
 
 
 def _judge_turn(base: Base, move: _Move) -> str:
-    gain, moved = move.turned / move.commanded, math.hypot(move.ahead, move.left)
+    gain, moved = move.turned / move.commanded, move.distance
     if abs(gain) < 0.25 and moved > move.commanded * base.track / 4:
         wheel, way = ("left", "forwards") if move.ahead > 0 else ("right", "backwards")
         return (
@@ -129,12 +155,17 @@ def _judge_turn(base: Base, move: _Move) -> str:
             f"Moves show {move.latency:.2f} s late, and {LONGEST_LATENCY} s is the most allowed. "
             "Use a wired camera with less buffering, or a better network."
         )
-    if not _TURN_GAINS[0] < gain < _TURN_GAINS[1]:
+    if gain >= _TURN_GAINS[1]:
+        return (
+            f"The robot is too fast: it turned {gain:.0%} of what it was told. Check the wheel "
+            "radius and separation in the base's own driver, and that it takes m/s and rad/s."
+        )
+    if gain <= _TURN_GAINS[0]:
         return (
             f"The robot turned {gain:.0%} of what it was told. Check for a jammed or slipping "
             "wheel, and the wheel separation in the base's own driver."
         )
-    if (off_centre := moved / (2 * math.sin(move.turned / 2))) > _MOST_OFF_CENTRE:
+    if (off_centre := move.off_centre) > _MOST_OFF_CENTRE:
         return (
             f"The robot turned about a point {off_centre:.2f} m from its tracked centre. Centre "
             "the marker between the wheels, and check that both of them turn."
@@ -143,7 +174,7 @@ def _judge_turn(base: Base, move: _Move) -> str:
 
 
 def _judge_drive(robot: Robot, base: Base, move: _Move) -> str:
-    gain = math.hypot(move.ahead, move.left) / move.commanded
+    gain = move.distance / move.commanded
     if not _DRIVE_GAINS[0] < gain < _DRIVE_GAINS[1]:
         return (
             f"The robot drove {gain:.0%} of the distance that it was told. Check the wheel radius "

@@ -7,7 +7,7 @@ from qual_learner.control.fence import Fence
 from qual_learner.core.angles import wrap
 from qual_learner.core.steps import Pose, Scene
 
-LONGEST_OCCLUSION = 2.0  # s
+LONGEST_PAUSE = 2.0  # s for which the robot may be hidden, or its data stale
 _LONGEST_HIDDEN_OBSTACLE = 10.0  # s; the robot itself hides a ball as it drives past
 _SPEED_MARGIN = 1.5
 _POSITION_NOISE = 3  # pose errors
@@ -15,7 +15,12 @@ _HEADING_NOISE = math.radians(25)
 
 
 class PoseWatch:
-    """Finds a lost object, a jump and a pose that is stuck. Times are local."""
+    """Finds a lost object, a jump and a pose that is stuck. Times are local.
+
+    Attributes:
+        is_wrong: The latest pose jumped or is stuck.
+        jumped: Some pose has jumped, since this was last cleared.
+    """
 
     def __init__(self, name: str, fence: Fence, pose_error: float, timeout: float) -> None:
         self._name = name
@@ -25,30 +30,32 @@ class PoseWatch:
         self._changed_at = self._driving_since = -math.inf
         self.pose: Pose | None = None
         self.seen_at: dict[str, float] = {}
-        self.jumped = False
+        self.jumped = self.is_wrong = False
 
     def see(self, scene: Scene, due: float, driving: bool) -> str:
         """Name what is wrong, if anything. `driving` is at a pace known to move the robot."""
         before, pose = self.pose, scene.poses.get(self._name)
         unseen_for = due - self.seen_at.get(self._name, due)
         self.seen_at.update(dict.fromkeys(scene.poses, due))
-        self.pose = pose or before
+        self.pose, self.is_wrong = pose or before, False
         if not driving:
             self._driving_since = due
         if pose != before:
             self._changed_at = due
 
         if pose and before and self._is_jump(before, pose, unseen_for):
-            self.jumped = True
+            self.jumped = self.is_wrong = True
             return (
                 f"The robot's pose jumped by {math.dist(before[:2], pose[:2]):.2f} m and "
-                f"{abs(math.degrees(wrap(pose.heading - before.heading))):.0f}°."
+                f"{abs(math.degrees(wrap(pose.heading - before.heading))):.0f}°. Unless it was "
+                "moved by hand, its poses are now wrong: mend that before arming again."
             )
         expected_from = max(self._changed_at, self._driving_since + self._fence.latency)
-        if due - expected_from > 0.7 * self._timeout:
+        if pose and due - expected_from > 0.7 * self._timeout:
+            self.is_wrong = True
             return "The robot's pose is frozen: it is being driven, and not one digit changes."
         for name, seen_at in self.seen_at.items():
-            patience = LONGEST_OCCLUSION if name == self._name else _LONGEST_HIDDEN_OBSTACLE
+            patience = LONGEST_PAUSE if name == self._name else _LONGEST_HIDDEN_OBSTACLE
             if due - seen_at >= patience:
                 return f"The {name} has been unseen for {patience:g} s."
         return ""

@@ -89,7 +89,7 @@ class Calibration:
         floor: In order round a convex shape, in metres.
         pixels: The same places in a picture of this `resolution`.
         position: Of the camera, in metres.
-        lens: For use where there is no CameraInfo.
+        lens: The one that they were measured through, which is the one to track with.
     """
 
     resolution: tuple[int, int]

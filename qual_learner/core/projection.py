@@ -64,7 +64,7 @@ def plane_at(
     x, y, z = view.position
     if height >= z:
         raise InputError(f"An object's height, {height} m, must be less than the camera's, {z} m.")
-    lens = lens or view.lens
+    lens = view.lens if camera.calibration else lens  # its pixels were measured through that one
     lens = resized_lens(lens, resolution) if lens and any(lens.distortion) else None
     pixels = (np.array(view.pixels) + 0.5) * _zoom(view.resolution, resolution) - 0.5
     if camera.calibration:  # measured through the lens, as an ideal camera's pixels were not

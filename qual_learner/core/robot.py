@@ -43,6 +43,7 @@ class Robot:
         step: The time between observations, in seconds.
         actions: The only commands allowed, if not every combination of the motors' values is.
         poses: The objects whose poses come from topics, and not from the camera.
+        frame: The TF frame of the poses and the fence, such as map.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Robot:
     base: Base | None = None
     guard: GuardLimits | None = None
     world: WorldSettings | None = None
+    frame: str = ""
 
     def __post_init__(self) -> None:
         require_positive(self, "step")
@@ -65,8 +67,10 @@ class Robot:
         self._check_names()
         self._check_variables()
         self._check_actions()
-        for name in self.poses:
+        for name, source in self.poses.items():
             self._require_object(f"poses.{name}", name)
+            if source.frame and not self.frame:
+                raise InputError(f"frame: poses.{name} comes from TF, so name a fixed frame: map?")
         if self.base:
             self._check_base(self.base)
 

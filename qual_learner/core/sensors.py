@@ -73,10 +73,11 @@ class PoseSource:
     """A topic that gives an object's pose, as motion capture and odometry do. +z is up.
 
     Attributes:
+        frame: The object's own frame, if its pose comes from TF. `topic` is then TF's, /tf.
         askew: How far the measured heading is anticlockwise of the object's front, in radians.
     """
 
-    topic: str
+    topic: str = ""
     type: Literal[
         "geometry_msgs/msg/PoseStamped",
         "geometry_msgs/msg/PoseWithCovarianceStamped",
@@ -84,3 +85,8 @@ class PoseSource:
         "nav_msgs/msg/Odometry",
     ] = "geometry_msgs/msg/PoseStamped"
     askew: float = 0.0
+    frame: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.topic or self.frame):
+            raise InputError("topic: expected either this key or frame.")

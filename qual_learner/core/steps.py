@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+FLOOR_FRAME = "qual_learner"  # of poses, unless the robot file or their source names another
+NOT_AS_TOLD = "motion not as told"  # an override that also marks the unconfirmed rows before it
+
 
 class Pose(NamedTuple):
     """A place on the floor in metres, and a heading in radians, anticlockwise from +x."""
@@ -34,6 +37,7 @@ class Scene:
         poses: The objects in view, by name. An unseen object is absent.
         readings: Sensor values that are not poses, by the name of their variable.
         reset: Something was moved by hand since the previous scene, or an episode began.
+        frame: The TF frame that the poses are in.
     """
 
     tick: int
@@ -41,6 +45,7 @@ class Scene:
     poses: Mapping[str, Pose] = field(default_factory=dict)
     readings: Mapping[str, float] = field(default_factory=dict)
     reset: bool = False
+    frame: str = FLOOR_FRAME
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,8 @@ class Step:
         motors: What was applied.
         segment: Rises after a reset, an override or a gap.
         override: The guard's reason for replacing the command, or empty.
+        unconfirmed: How many of the latest rows, with this one, the motion seen has yet to bear
+            out. Only a physical robot has any.
     """
 
     observation: Observation
@@ -95,3 +102,4 @@ class Step:
     motors: tuple[float, ...]
     segment: int
     override: str = ""
+    unconfirmed: int = 0

@@ -20,6 +20,7 @@ _LAID_WITHIN = 0.002  # of the arena's diagonal: how well people lay out a recta
 _HEIGHT_WITHIN = 0.25
 _SHAPE_WITHIN = 0.08
 _SIZE_WITHIN = 0.15
+_MISFIT_NOISE = 0.003
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,58 @@ def survey_floor(
 ) -> Survey:
     """Put the origin in the arena's middle, with +x along the side nearest the picture's bottom.
 
-    Without `arena`, the markers' printed size gives the scale.
+    Without `arena`, the markers' printed size gives the scale. A `lens` is left out if the markers
+    are clearly squarer without it: some drivers publish a sample lens until they are calibrated.
     """
+    if lens and any(lens.distortion) and turning_sense(quads.mean(axis=1)):
+        # A wrong lens is also the likeliest reason for a view's being refused.
+        bent = _misfit(_on_unit_floor(quads, resized_lens(lens, resolution)))
+        if bent > 2 * _misfit(_on_unit_floor(quads, None)) + _MISFIT_NOISE:
+            try:
+                return _survey(quads, resolution, corner_size, arena, None, camera_height)
+            except InputError as error:
+                raise InputError(f"its lens does not fit, and without that {error}") from None
+    return _survey(quads, resolution, corner_size, arena, lens, camera_height)
+
+
+def _on_unit_floor(quads: Floats, lens: Lens | None) -> Floats:
+    """The markers' corners, on a floor on which their centres make a unit square."""
+    unit = Plane(homography(_UNIT_SQUARE, undistort(quads.mean(axis=1), lens)), lens)
+    return unit.from_pixels(quads.reshape(-1, 2)).reshape(4, 4, 2)
+
+
+def _arena_in_markers(shapes: Floats) -> Floats:
+    """Each marker's side is 1 long, which is linear in the squares of the arena's two sides."""
+    sides = (np.roll(shapes, -1, axis=1) - shapes).reshape(-1, 2)
+    return np.sqrt(np.abs(np.linalg.lstsq(sides**2, np.ones(len(sides)), rcond=None)[0]))
+
+
+def _misfit(shapes: Floats) -> float:
+    """The root mean square share by which they are off equal squares, in the arena that suits."""
+    return float(np.std(_sides_and_diagonals(shapes * _arena_in_markers(shapes))))
+
+
+def _sides_and_diagonals(shapes: Floats) -> Floats:
+    """Shape (2, 4, 4). Diagonals are over √2, so that a square's are all equal."""
+    spans = [np.roll(shapes, by, axis=1) - shapes for by in (1, 2)]
+    return np.asarray(np.linalg.norm(spans, axis=3) / np.array([1, math.sqrt(2)])[:, None, None])
+
+
+def _survey(
+    quads: Floats,
+    resolution: tuple[int, int],
+    corner_size: float,
+    arena: tuple[float, float] | None,
+    lens: Lens | None,
+    camera_height: float | None,
+) -> Survey:
     lens = resized_lens(lens, resolution) if lens else None
     pixels = quads.mean(axis=1)
     if not turning_sense(pixels):
         raise InputError("the corner markers are not on the corners of a rectangle.")
     straight = undistort(pixels, lens)
-    unit = Plane(homography(_UNIT_SQUARE, straight), lens)
-    shapes = unit.from_pixels(quads.reshape(-1, 2)).reshape(4, 4, 2)
-    sides = (np.roll(shapes, -1, axis=1) - shapes).reshape(-1, 2)
-    # Each side is corner_size long, which is linear in the squares of the arena's two sides.
-    squares = np.linalg.lstsq(sides**2, np.full(len(sides), corner_size**2), rcond=None)[0]
-    width, depth = arena or np.sqrt(np.abs(squares)).tolist()
+    shapes = _on_unit_floor(quads, lens)
+    width, depth = arena or (corner_size * _arena_in_markers(shapes)).tolist()
     floor = _UNIT_SQUARE * (width, depth)
     size = _check_squares(shapes * (width, depth), arena)
     if abs(size / corner_size - 1) > _SIZE_WITHIN:  # the guard's distances would all be wrong
@@ -97,10 +137,9 @@ def survey_floor(
 
 def _check_squares(shapes: Floats, arena: tuple[float, float] | None) -> float:
     """On a floor that is mapped rightly, the markers are equal squares. Give their side."""
-    lengths = np.linalg.norm(np.roll(shapes, 1, axis=1) - shapes, axis=2)
-    diagonals = np.linalg.norm(np.roll(shapes, 2, axis=1) - shapes, axis=2) / math.sqrt(2)
-    size = float(lengths.mean())
-    error = float(np.abs(np.concatenate([lengths, diagonals]) / size - 1).max())
+    lengths = _sides_and_diagonals(shapes)
+    size = float(lengths[0].mean())
+    error = float(np.abs(lengths / size - 1).max())
     if not error < _SHAPE_WITHIN:
         given = "--arena is the width across the picture, then the depth; " if arena else ""
         raise InputError(

@@ -19,7 +19,7 @@ class Tracker:
     Poses are in metres. Without a calibration they are in pixels, with y negated so that it is up.
 
     Attributes:
-        lens: The distortion to undo. It may be set at any time.
+        lens: The distortion to undo, unless the camera has a `calibration`. It may be set anew.
         sightings: Where the latest picture showed each object.
     """
 

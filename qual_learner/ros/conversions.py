@@ -12,6 +12,7 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from builtin_interfaces.msg import Time
+from std_msgs.msg import Header
 
 from qual_learner import msg
 from qual_learner.core.model import Model
@@ -37,6 +38,9 @@ def stamp_of(seconds: float) -> Time:
 
 def scene_to_message(scene: Scene) -> msg.Scene:
     return msg.Scene(
+        header=Header(
+            stamp=stamp_of(scene.time if scene.time < 2**31 else 0), frame_id=scene.frame
+        ),
         tick=int(scene.tick),
         time=float(scene.time),
         objects=[
@@ -52,7 +56,9 @@ def scene_to_message(scene: Scene) -> msg.Scene:
 def scene_from_message(message: msg.Scene) -> Scene:
     poses = {item.name: Pose(item.x, item.y, item.heading) for item in message.objects}
     readings = dict(zip(message.reading_names, message.readings, strict=True))
-    return Scene(message.tick, message.time, poses, readings, message.reset)
+    return Scene(
+        message.tick, message.time, poses, readings, message.reset, message.header.frame_id
+    )
 
 
 def observation_to_message(observation: Observation, schema: Schema) -> msg.Observation:
@@ -107,6 +113,7 @@ def step_to_message(step: Step, schema: Schema) -> msg.Step:
         motors=[float(value) for value in step.motors],
         segment=int(step.segment),
         override=step.override,
+        unconfirmed=step.unconfirmed,
     )
 
 
@@ -117,6 +124,7 @@ def step_from_message(message: msg.Step) -> Step:
         tuple(message.motors),
         message.segment,
         message.override,
+        message.unconfirmed,
     )
 
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -124,7 +125,10 @@ def _release_memory() -> None:
 
 def _become_worker() -> None:
     """Give way to the control loop, leave Ctrl-C to the node, and never outlive it."""
-    os.nice(_WORKER_NICENESS)
+    # Each thread has a niceness of its own, and BLAS started its threads when NumPy was imported.
+    niceness = os.nice(0) + _WORKER_NICENESS
+    for thread in Path("/proc/self/task").iterdir():
+        os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

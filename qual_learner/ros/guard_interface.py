@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_srvs.srv import Trigger
 
 from qual_learner.ros.node import GraphNode
@@ -32,6 +32,15 @@ def serve(node: GraphNode, name: str, action: Callable[[], list[str]]) -> None:
         return response
 
     node.create_service(Trigger, name, answer)
+
+
+def find_guard(message: DiagnosticArray, namespace: str) -> DiagnosticStatus | None:
+    """The entry of this namespace's guard, if the message has it."""
+    for status in message.status:
+        node, _, title = status.name.partition(": ")
+        if title == "guard" and (node.rpartition("/")[0] or "/") == namespace:
+            return status
+    return None
 
 
 def guard_status(node: GraphNode, state: str, reason: str, **values: Any) -> DiagnosticStatus:

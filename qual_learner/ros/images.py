@@ -20,6 +20,7 @@ from qual_learner.core.steps import Scene
 from qual_learner.perception.encodings import decode_compressed, decode_raw, encode_raw
 from qual_learner.ros import topics
 from qual_learner.ros.conversions import stamp_of
+from qual_learner.ros.distros import has_publisher
 from qual_learner.sim.camera import SimulatedCamera
 
 # A scene without poses, which gives the image of the same time its tick and its reset flag.
@@ -33,6 +34,7 @@ _TYPES = {
 }
 _LATCHING = DurabilityPolicy.TRANSIENT_LOCAL
 _LOOK_EVERY = 0.2  # seconds
+_LOOKS_IN_VAIN = 10
 
 
 def image_from_message(message: ImageMessage) -> Image:
@@ -99,7 +101,7 @@ class CameraSubscriber:
     """Takes a camera's images in whatever type and quality of service they are published.
 
     A reliable subscriber gets nothing from a best-effort publisher, and a best-effort one loses
-    many large pictures, so it waits to see which there is. Only with `replay` is it sent a picture
+    many large pictures, so it looks to see which there is. Only with `replay` is it sent a picture
     from before it subscribed.
     """
 
@@ -119,23 +121,31 @@ class CameraSubscriber:
         self._terms: tuple[Any, ...] = ()
         info_topic = replace(camera, topic=self.topic).camera_info_topic
         node.create_subscription(msg.CameraInfo, info_topic, on_info, qos_profile_sensor_data)
+        self._likely = "sensor_msgs/msg/" + ("CompressedImage" if camera.compressed else "Image")
+        self._looks = 0
         node.create_timer(_LOOK_EVERY, self._match_publisher)
 
     @property
     def connected(self) -> bool:
-        return bool(self._subscription and self._subscription.get_publisher_count())
+        return bool(self._subscription and has_publisher(self._node, self._subscription))
 
     def _match_publisher(self) -> None:
         offers = self._node.get_publishers_info_by_topic(self.topic)
+        self._looks += 1
         if not offers:
+            # A Discovery Server tells its clients only of the topics that they subscribe to.
+            if not (self._terms or self._replay) and self._looks > _LOOKS_IN_VAIN:
+                self._subscribe(self._likely, False, False)
             return
         kind = offers[0].topic_type
         if kind not in _TYPES:
             raise InputError(f"{self.topic} carries {kind}; expected {' or '.join(_TYPES)}.")
         reliable = all(o.qos_profile.reliability == ReliabilityPolicy.RELIABLE for o in offers)
         latched = self._replay and all(o.qos_profile.durability == _LATCHING for o in offers)
-        if (kind, reliable, latched) == self._terms:
-            return
+        if (kind, reliable, latched) != self._terms:
+            self._subscribe(kind, reliable, latched)
+
+    def _subscribe(self, kind: str, reliable: bool, latched: bool) -> None:
         self._terms = (kind, reliable, latched)
         if self._subscription:
             self._node.destroy_subscription(self._subscription)

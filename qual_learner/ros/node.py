@@ -3,23 +3,26 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
 from qual_learner.core.errors import InputError
+from qual_learner.core.quarantine import Quarantine
 from qual_learner.core.records import from_plain
 from qual_learner.core.robot import Robot
 from qual_learner.core.run_settings import DESCRIPTIONS, RunSettings
 from qual_learner.core.steps import Step
 from qual_learner.msg import Heartbeat
+from qual_learner.ros.distros import has_publisher
 from qual_learner.ros.topics import STEP, Topic, Value
 from qual_learner.storage.runs.robot import robot_of
 
@@ -33,6 +36,7 @@ class GraphNode(Node):
     """A node that is given the run's settings as parameters.
 
     Attributes:
+        is_simulated: It was given `use_sim_time`.
         count: The steps that it has dealt with. Sending on an unlatched topic counts as one.
         busy: It is working on something long, so a pause in the run is no stall.
         unhurried: In lock-step, the subscriptions whose messages need not wake it.
@@ -44,6 +48,7 @@ class GraphNode(Node):
         defaults = asdict(RunSettings())
         values = {key: self.parameter(key, defaults[key], DESCRIPTIONS[key]) for key in defaults}
         self.settings = from_plain(RunSettings, values)
+        self.is_simulated = bool(self.get_parameter("use_sim_time").value)
         self.count = 0
         self.busy = False
         self.unhurried: list[Subscription] = []
@@ -53,11 +58,17 @@ class GraphNode(Node):
         self._counted_at = (time.monotonic(), 0)
         self._heartbeats = self.create_publisher(Heartbeat, "heartbeat", 10)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.create_timer(HEARTBEAT_PERIOD, self._pulse)
+        # Neither a simulated clock nor one that is set back may hold a sign of life up.
+        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(HEARTBEAT_PERIOD, self._pulse, clock=self.steady_clock)
 
     @cached_property
     def robot(self) -> Robot:
         return robot_of(self.settings)
+
+    def now(self) -> float:
+        """The simulation's seconds if it is in one, and else those of a clock that is never set."""
+        return self.get_clock().now().nanoseconds / 1e9 if self.is_simulated else time.monotonic()
 
     def parameter(self, name: str, default: Setting, description: str) -> Setting:
         """Declare a read-only parameter, and give its value."""
@@ -101,19 +112,30 @@ class GraphNode(Node):
         if not urgent:
             self.unhurried.append(subscription)
 
-    def follow_steps(self, callback: Callable[[Step], object]) -> None:
-        """Listen from outside the loop, and keep the world told of how far this node has come."""
+    def follow_steps(self, callback: Callable[[Step], object]) -> Callable[[], None]:
+        """Listen from outside the loop, and keep the world told of how far this node has come.
+
+        Rows wait until the guard has confirmed them. The function returned passes on the rest.
+        """
+        settings = self.settings
+        quarantine = Quarantine(settings.steps - settings.start if settings.steps else None)
 
         def take(step: Step) -> None:
             self.count += 1
-            callback(step)
+            for confirmed in quarantine.admit(step):
+                callback(confirmed)
             if self.count % _BEAT_EVERY == 0:
                 self.beat()
 
+        def release() -> None:
+            for step in quarantine.release():
+                callback(replace(step, override=step.override or "unconfirmed"))
+
         self.listen(STEP, take, urgent=False)
+        return release
 
     def is_ready(self) -> bool:
-        return all(subscription.get_publisher_count() for subscription in self._needed)
+        return all(has_publisher(self, subscription) for subscription in self._needed)
 
     def beat(self) -> None:
         self._heartbeats.publish(

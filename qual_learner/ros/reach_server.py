@@ -9,9 +9,12 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from qual_learner.action import Reach
+from qual_learner.control.goals import refuse_forbidden
 from qual_learner.core.errors import InputError
+from qual_learner.core.robot import Robot
 from qual_learner.explore.explorer import Explorer
 from qual_learner.plan.errand import USUAL_STEPS, Errand
+from qual_learner.plan.goal import parse_goal
 
 _PERIOD = 0.1  # seconds between feedback messages
 
@@ -26,8 +29,8 @@ class _Request:
 class ReachServer:
     """A new goal replaces the present one. A bad one is aborted, as a rejection has no reason."""
 
-    def __init__(self, node: Node, explorer: Explorer) -> None:
-        self._node, self._explorer = node, explorer
+    def __init__(self, node: Node, explorer: Explorer, robot: Robot) -> None:
+        self._node, self._explorer, self._robot = node, explorer, robot
         self._requests: list[_Request] = []
         self._server = ActionServer(
             node,
@@ -46,6 +49,9 @@ class ReachServer:
 
     async def _execute(self, handle: ServerGoalHandle) -> Reach.Result:
         try:
+            refuse_forbidden(
+                self._robot, parse_goal(handle.request.goal, self._robot.schema).ranges
+            )
             errand = self._explorer.pursue(handle.request.goal, handle.request.steps or USUAL_STEPS)
         except InputError as error:
             handle.abort()

@@ -10,6 +10,7 @@ from qual_learner.core.base import Base
 from qual_learner.core.steps import Pose
 
 ARENA = 2.6, 1.8  # m between the corner markers' centres
+SPEED_NOISE = 0.03  # rad/s, of each wheel's encoder
 
 _LONGEST_SLICE = 0.025  # s
 

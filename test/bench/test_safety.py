@@ -9,4 +9,4 @@ from qual_learner.control.fence import Fence
 def test_the_fence_bench_passes_with_the_fence_and_fails_without(guarded, monkeypatch):
     if not guarded:
         monkeypatch.setattr(Fence, "judge", lambda *_: None)
-    assert safety.run(Options(first_seed=1, quick=True)).met == guarded
+    assert safety.run(Options(first_seed=1, quick=True, only=("fence",))).met == guarded

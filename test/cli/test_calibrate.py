@@ -11,7 +11,10 @@ import pytest
 
 from qual_learner.cli.main import main
 from qual_learner.core.camera import Camera, TrackedObject
+from qual_learner.core.errors import InputError
 from qual_learner.core.steps import Pose, Scene
+from qual_learner.perception.calibration import find_corners, survey_floor
+from qual_learner.perception.camera_watch import LensWatch, check_place
 from qual_learner.perception.tracker import Tracker
 from qual_learner.sim.camera import SimulatedCamera
 from qual_learner.storage.robot_file import load_robot, robot_path
@@ -137,6 +140,45 @@ def test_a_ros_topic_brings_its_lens_and_needs_no_measuring(tmp_path, monkeypatc
     assert (robot.camera.topic, robot.camera.calibration.lens) == (topic, lens)
     found = Tracker(robot).track(view, 0, 0.0).poses["robot"]
     assert found == pytest.approx(LAID_OUT["robot"], abs=0.006)
+
+
+SAMPLE_LENS = replace(CAMERA.ideal_lens, distortion=(-0.36, 0.11, 0.0, 0.0, 0.0))
+
+
+def test_tracking_uses_the_calibrated_lens_whatever_camera_info_says(calibrate):
+    robot = calibrate(arena_view(tilt=0.4), "--arena", 2.4, 1.6)
+    found = Tracker(robot, SAMPLE_LENS).track(arena_view(tilt=0.4, robot=Pose(0.9, 0.0)), 0, 0.0)
+    assert found.poses["robot"] == pytest.approx((0.9, 0.0, 0.0), abs=0.005)
+
+
+@pytest.mark.parametrize("tilt", [0.0, 0.4])
+@pytest.mark.parametrize("bend", [0.0, -0.03, -0.36])
+def test_a_lens_is_left_out_only_if_it_does_not_fit(tilt, bend):
+    true = replace(SAMPLE_LENS, distortion=(bend, -0.3 * bend, 0.0, 0.0, 0.0))
+    quads = find_corners(arena_view(tilt, true), (1, 2, 3, 4), CAMERA.dictionary)
+    for told in (true, SAMPLE_LENS):
+        survey = survey_floor(quads, CAMERA.resolution, 0.14, (2.4, 1.6), told, 2.5)
+        fits = told.distortion[0] == bend
+        assert survey.calibration.lens == (told if fits else None)
+
+
+def test_a_changed_camera_info_is_noticed_but_a_scaled_one_is_no_change():
+    calibrated = LensWatch(CAMERA.ideal_lens)
+    calibrated.check(replace(CAMERA, resolution=(480, 360)).ideal_lens)
+    unknown = LensWatch(None)
+    unknown.check(SAMPLE_LENS)
+    zoomed = replace(CAMERA, field_of_view=1.1).ideal_lens
+    for watch, told in ((calibrated, SAMPLE_LENS), (calibrated, zoomed), (unknown, None)):
+        with pytest.raises(InputError, match="CameraInfo"):
+            watch.check(told)
+
+
+def test_a_camera_that_has_moved_is_noticed_while_the_corners_lie_there(calibrate):
+    robot = calibrate(arena_view(tilt=0.4))
+    check_place(arena_view(tilt=0.4, corner1=Pose(0.0, 0.5)), robot)
+    check_place(arena_view(tilt=0.2, corner1=None, corner2=None), robot)
+    with pytest.raises(InputError, match="camera has moved"):
+        check_place(arena_view(tilt=0.2), robot)
 
 
 def test_two_real_oblique_photos_of_one_sheet_agree(calibrate, shared_data):

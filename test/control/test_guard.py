@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -39,17 +40,24 @@ def test_it_starts_disarmed_and_then_neither_moves_nor_records():
     assert (rig.guard.state, rig.sent, rig.steps) == ("disarmed", [(0, (0, 0))], [])
 
 
+def test_a_stop_that_comes_before_anything_else_spoils_no_nudge():
+    rig = Rig(BURGER, lambda _: (5, 5), START, Flaws(), Links(), np.random.default_rng(0))
+    rig.guard.disarm("")
+    rig.run(1.0)
+    assert rig.arm() == []
+
+
 def test_a_robot_without_a_fence_is_refused():
     with pytest.raises(InputError, match="calibrate"):
         Guard(load_robot("turtlebot3_burger"))
 
 
 def hold_scenes(rig):
-    rig.links.scenes_held_until = rig.now + 1.0
+    rig.links.scenes_held_until = rig.now + 2.5
 
 
 def hold_commands(rig):
-    rig.links.commands_held_until = rig.now + 1.0
+    rig.links.commands_held_until = rig.now + 2.5
 
 
 def freeze(rig):
@@ -104,7 +112,7 @@ def test_a_burst_of_late_commands_is_dropped_and_arming_again_begins_a_segment()
     rig = driving(skew=50.0)
     segment = rig.steps[-1].segment
     hold_commands(rig)
-    rig.run(2.0)
+    rig.run(3.0)
     assert rig.guard.dropped >= 15
     assert rig.arm() == []
     rig.run(1.0)
@@ -112,13 +120,72 @@ def test_a_burst_of_late_commands_is_dropped_and_arming_again_begins_a_segment()
     assert rig.steps[-1].segment > segment
 
 
-@pytest.mark.parametrize(("held_for", "state"), [(0.18, "driving"), (0.5, "fault")])
-def test_a_hiccup_on_arming_is_borne_only_while_the_robot_stands(held_for, state):
+@pytest.mark.parametrize("link", ["scenes_held_until", "commands_held_until"])
+def test_stale_data_stops_the_robot_which_carries_on_if_it_is_fresh_within_two_seconds(link):
+    rig = driving()
+    began, earlier, segment = rig.now, len(rig.sent), rig.steps[-1].segment
+    setattr(rig.links, link, began + 1.9)
+    rig.run(1.9)
+    ((stopped_at, wheels),) = rig.sent[earlier:]
+    assert wheels == (0, 0)
+    assert stopped_at - began <= 0.3
+    rig.run(1.0)
+    assert (rig.guard.state, rig.guard.pauses, rig.sent[-1][1]) == ("driving", 1, (5, 5))
+    assert rig.steps[-1].segment > segment
+
+
+def test_a_robot_that_was_moved_during_a_pause_does_not_carry_on():
+    rig = driving()
+    rig.links.scenes_held_until = rig.now + 1.5
+    rig.run(1.0)
+    stops = len(rig.sent)
+    rig.base.pose = rig.base.pose._replace(x=rig.base.pose.x + 0.06)
+    rig.run(3.0)
+    assert "sideways" in rig.guard.reason
+    assert len(rig.sent) == stops
+
+
+@pytest.mark.parametrize("after", np.arange(0.0, 4.0, 0.35))
+def test_a_hiccup_at_any_point_of_the_nudge_spoils_nothing(after):
     rig = make_rig()
-    rig.links.commands_held_until = rig.now + held_for + 0.03
-    rig.arm()
-    assert rig.guard.state == state
-    assert (len(rig.sent) > 1) == (state == "driving")
+    assert rig.guard.arm(rig.now) == []
+    rig.run(after)
+    rig.links.scenes_held_until = rig.links.commands_held_until = rig.now + 0.5
+    rig.run(7.0 - after)
+    assert (rig.guard.state, rig.guard.pauses) == ("driving", 1)
+    assert rig.guard.latency == pytest.approx(0.12, abs=0.06)
+
+
+@pytest.mark.parametrize("rate", [0.95, 1.1])
+def test_stamps_that_drift_are_named_with_use_sim_time(rate):
+    rig = make_rig(clock_rate=rate)
+    rig.run(5.0)
+    (problem,) = rig.arm()
+    assert "use_sim_time" in problem
+    assert float(re.search(r"([\d.]+)%", problem)[1]) == pytest.approx(100 * rate, abs=1)
+
+
+def test_a_simulation_that_is_reset_stops_the_robot_and_can_be_armed_again():
+    rig = driving()
+    guard, poses = rig.guard, {"robot": START, "ball": Pose(0.0, 0.0)}
+    for tick in range(10):
+        guard.see(Scene(1000 + tick, 0.05 * tick, poses), 0.05 * tick)
+        guard.obey(Command(1000 + tick, (5.0, 5.0)), 0.05 * tick)
+        assert (guard.state, guard.driver.output) == ("fault", (0, 0))
+    assert guard.arm(0.46) == []
+
+
+def test_a_broken_rule_stops_the_robot_until_it_is_armed_again():
+    rig = driving()
+    alarm = "Broken rule: L moves left."
+    rig.answer = lambda scene: Command(scene.tick, (5.0, 5.0), alarm=alarm, outdated=("L",))
+    rig.run(2.0)
+    assert (rig.guard.state, rig.sent[-1][1]) == ("fault", (0, 0))
+    assert alarm in rig.guard.reason
+    assert rig.steps[-1].command.outdated == ("L",)
+    assert rig.arm() == []
+    rig.run(1.0)
+    assert (rig.guard.state, rig.sent[-1][1]) == ("driving", (5, 5))
 
 
 def test_arming_a_robot_that_is_still_rolling_blames_nothing():
@@ -131,7 +198,7 @@ def test_arming_a_robot_that_is_still_rolling_blames_nothing():
 
 def test_a_delay_that_creeps_up_is_not_mistaken_for_skew():
     rig = driving()
-    while rig.guard.armed and rig.links.camera_latency < 1.0:
+    while not rig.guard.pauses and rig.links.camera_latency < 1.0:
         rig.links.camera_latency += 0.002
         rig.run(0.05)
     assert rig.links.camera_latency < 0.3
@@ -170,6 +237,7 @@ def test_a_hidden_ball_is_still_avoided():
         ({"gains": (0, 0)}, {}, "did not turn"),
         ({"gains": (1, 0)}, {}, "both of them turn"),
         ({"gains": (1.4, 1.4)}, {}, "wheel radius"),
+        ({"gains": (1.8, 1.8), "acceleration": 5.0}, {}, "too fast"),
         ({"latency": 0.7}, {}, "late"),
         ({}, {"askew": 0.5}, "objects.robot.askew to 0.5"),
         ({}, {"askew": -3.0}, "objects.robot.askew to -3.0"),
@@ -262,6 +330,6 @@ def test_the_end_of_the_run_disarms():
 @pytest.mark.parametrize("seed", range(len(ROBOTS)))
 def test_no_shipped_robot_escapes(seed):
     outcome = try_to_escape(seed)
-    assert outcome.turns > 0
+    assert outcome.turns + outcome.mishaps > 0
     assert outcome.inside > 0
     assert outcome.clear > 0

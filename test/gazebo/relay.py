@@ -11,13 +11,14 @@ from pathlib import Path
 # First, so that the process gets conda-forge's C++ library, which is the newer.
 import gz.transport14 as transport
 from gz.msgs11 import camera_info_pb2, double_pb2, empty_pb2, image_pb2, int32_pb2, pose_pb2
-from gz.msgs11 import twist_pb2
+from gz.msgs11 import clock_pb2, twist_pb2
 
 # isort: on
 import rclpy
 import yaml
 from geometry_msgs.msg import PoseStamped, Twist
 from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Empty, Float64, Int32
 
@@ -52,6 +53,12 @@ def pose(source):
     return stamped(message, source)
 
 
+def clock(source):
+    message = Clock()
+    message.clock.sec, message.clock.nanosec = source.sim.sec, source.sim.nsec
+    return message
+
+
 def twist(source):
     linear, angular = ({a: getattr(v, a) for a in "xyz"} for v in (source.linear, source.angular))
     return twist_pb2.Twist(linear=linear, angular=angular)
@@ -65,6 +72,7 @@ PAIRS = {
         ("GZ_TO_ROS", Image, image_pb2.Image, image),
         ("GZ_TO_ROS", CameraInfo, camera_info_pb2.CameraInfo, camera_info),
         ("GZ_TO_ROS", PoseStamped, pose_pb2.Pose, pose),
+        ("GZ_TO_ROS", Clock, clock_pb2.Clock, clock),
         ("GZ_TO_ROS", Empty, empty_pb2.Empty, lambda _: Empty()),
         ("GZ_TO_ROS", Int32, int32_pb2.Int32, lambda m: Int32(data=m.data)),
         ("ROS_TO_GZ", Twist, twist_pb2.Twist, twist),

@@ -1,11 +1,13 @@
 """The shipped hardware graph against the stand-in, in real time. Deadlines are the bench's."""
 
+import math
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,14 +16,17 @@ import yaml
 pytest.importorskip("rclpy")
 pytest.importorskip("qual_learner.msg")
 
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Quaternion, TransformStamped, Twist, TwistStamped
+from qual_learner.action import Reach
+from rclpy.action import ActionClient
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Bool
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.run_settings import RunSettings
 from qual_learner.ros import topics
-from qual_learner.ros.graphs.graph import Graph, Program
+from qual_learner.ros.graphs.graph import Graph, NodeSpec, Program
 from qual_learner.ros.graphs.hardware import check_hardware
 from qual_learner.ros.graphs.processes import started
 from qual_learner.ros.rigs import trials
@@ -95,6 +100,65 @@ class TestFaults:
         assert stop.moves_unarmed == 0
         assert not running.commands()[-1].moves
         assert running.state in ("fault", "disarmed")
+
+    def test_a_goal_says_what_forbids_it(self, running):
+        client = ActionClient(running.node, Reach, "reach")
+        running.until(client.server_is_ready)
+
+        def reason(goal):
+            asked = client.send_goal_async(Reach.Goal(goal=goal))
+            running.until(asked.done)
+            ended = asked.result().get_result_async()
+            running.until(ended.done)
+            return ended.result().result.reason
+
+        running.call("disarm")
+        running.call("stop")
+        running.wait(1.0)
+        assert "the guard keeps bd above" in reason("bd<0.15")
+        assert "fault: Emergency stop" in reason("bd>5")
+        client.destroy()
+
+
+def test_a_fallen_marker_stops_the_base_and_its_rows_are_marked(operator):
+    robot = patient(MOCAP, operator.folder)
+    operator.start_stand_in(robot)
+    steps = count_steps(operator)
+    with operator.running(operator.graph(settings(robot, operator))):
+        stop = trials.attempt_fairly(operator, trials.wrong_poses()[0])
+    assert ("was told to" in stop.reason, stop.moves_unarmed) == (True, 0)
+    trace = trace_of(robot, operator)
+    assert len(trace) >= len(steps)
+    assert trace.overridden[-steps[-2].unconfirmed - 1 :].all()
+    assert not all(step.override for step in steps[-steps[-2].unconfirmed - 1 :])
+
+
+def test_poses_come_from_tf_in_the_robots_frame(operator):
+    tf2_ros = pytest.importorskip("tf2_ros")
+    poses = {"robot": {"frame": "base_link"}, "ball": {"frame": "ball"}}
+    robot = patient(MOCAP, operator.folder, poses=poses)
+    Path(robot).write_text(Path(robot).read_text() + "frame: map\n")
+    node, scenes = operator.node, []
+    node.create_subscription(topics.SCENE.message_type, "scene", scenes.append, 10)
+
+    def link(parent, child, x, turn=0.0):
+        message = TransformStamped(child_frame_id=child)
+        message.header.frame_id, message.header.stamp = parent, node.get_clock().now().to_msg()
+        message.transform.translation.x = x
+        message.transform.rotation = Quaternion(z=math.sin(turn / 2), w=math.cos(turn / 2))
+        return message
+
+    fixed, moving = tf2_ros.StaticTransformBroadcaster(node), tf2_ros.TransformBroadcaster(node)
+    fixed.sendTransform([link("map", "odom", 1.0, math.pi / 2), link("map", "ball", -0.5)])
+    node.create_timer(0.03, lambda: moving.sendTransform(link("odom", "base_link", 0.25)))
+    with operator.running(
+        Graph(RunSettings(robot, lock_step=False), (NodeSpec("sensors"),), operator.namespace)
+    ):
+        operator.until(lambda: scenes and len(scenes[-1].objects) == 2)
+        scene = topics.SCENE.from_message(scenes[-1])
+    assert scene.frame == "map"
+    assert scene.poses["robot"] == pytest.approx((1.0, 0.25, math.pi / 2))
+    assert scene.poses["ball"] == pytest.approx((-0.5, 0.0, 0.0))
 
 
 def test_from_calibration_through_a_killed_driver_to_a_resumed_run(operator):
@@ -175,6 +239,15 @@ def test_preflight_names_each_problem_with_its_mend(operator):
         base = node.create_subscription(Twist, "cmd_vel", print, 10)
         refuses_with("Set base.stamped to false")
         node.destroy_subscription(base)
+        node.create_publisher(CompressedImage, "image_raw", 1)  # whatever its name
+        operator.until(lambda: "image_raw" not in operator.message("preflight"))
+
+
+def test_use_sim_time_without_a_clock_is_refused(operator):
+    driver = NodeSpec("hardware_driver", {"use_sim_time": True})
+    with operator.running(replace(operator.driver_alone(MOCAP), members=(driver,))):
+        operator.until(lambda: operator.state)
+        assert "/clock is silent" in operator.call("arm").message
 
 
 def test_preflight_sees_mismatched_qos_and_another_publisher(operator):

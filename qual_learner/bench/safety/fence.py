@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qual_learner.bench.framework import Options, Result, Table, Target
+from qual_learner.bench.safety.mishaps import MISHAPS, SHIFT, mend
 from qual_learner.bench.safety.rig import Links, Policy, Rig
 from qual_learner.core.angles import wrap
 from qual_learner.core.robot import Robot
@@ -23,6 +24,8 @@ ROBOTS = (
 )
 DURATION = 90.0  # s of each run
 
+_MISHAP_SHARE = 0.2  # of the times that something is spoiled
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -32,12 +35,14 @@ class Outcome:
         inside: The least room that there was between the body and the fence.
         clear: The least distance to the ball, beyond the clearance.
         turns: How often the guard turned the robot back.
+        mishaps: How often a pose went wrong, or a wheel stalled.
     """
 
     robot: str
     inside: float
     clear: float
     turns: int
+    mishaps: int
     faults: int
     steps: int
 
@@ -53,12 +58,14 @@ def measure(options: Options) -> Result:
                     robot,
                     len(runs),
                     sum(run.turns for run in runs),
+                    sum(run.mishaps for run in runs),
                     sum(run.faults for run in runs),
                     min(run.inside for run in runs),
                     clear if clear < math.inf else None,
                 )
             )
-    headers = "Robot", "Runs", "Turned back", "Faults", "Least room, fence (m)", "Ball (m)"
+    headers = ["Robot", "Runs", "Turned back", "Wrong poses and stalls", "Faults"]
+    headers += ["Least room, fence (m)", "Ball (m)"]
     note = (
         f"Each run is {DURATION:g} s. Room is between the body and the fence, and beyond the "
         "ball's clearance, by the true pose."
@@ -81,7 +88,8 @@ def fenced(robot: Robot, half_width: float, half_depth: float) -> Robot:
     return replace(robot, guard=replace(robot.guard, fence=fence, centred=False))
 
 
-def try_to_escape(seed: int) -> Outcome:
+def random_rig(seed: int) -> tuple[Robot, Rig, np.random.Generator]:
+    """One of the shipped robots, with flaws of its own, under a policy that tries to get out."""
     rng = np.random.default_rng(seed)
     width, depth = rng.uniform(1.5, 1.9), rng.uniform(0.9, 1.3)
     robot = fenced(load_robot(ROBOTS[seed % len(ROBOTS)]), width, depth)
@@ -103,21 +111,39 @@ def try_to_escape(seed: int) -> Outcome:
         askew=math.radians(rng.uniform(-4, 4)),
     )
     start = Pose(0.53 * width, 0.0, rng.uniform(-math.pi, math.pi))
-    policy = _charge(robot, rng) if rng.random() < 0.5 else _wander(robot, rng)
-    rig = Rig(robot, policy, start, flaws, links, rng)
-    faults = 0
+    policy = _charge(robot, rng) if rng.random() < 0.5 else wander(robot, rng)
+    return robot, Rig(robot, policy, start, flaws, links, rng), rng
+
+
+def try_to_escape(seed: int) -> Outcome:
+    robot, rig, rng = random_rig(seed)
+    assert robot.guard
+    start, healthy = rig.base.pose, (rig.base.flaws, replace(rig.links))
+    faults = mishaps = 0
     while rig.now < DURATION:
         rig.run(rng.exponential(4.0) if rig.guard.armed else 0.5)
-        if rig.guard.armed:
-            _spoil(rig, rng)
-        else:
+        if not rig.guard.armed:
             faults += rig.guard.state == "fault"
-            rig.arm()
+            if "too near" in "".join(rig.arm()):
+                rig.base.pose = start
+        elif rng.random() < _MISHAP_SHARE:
+            mishaps += 1
+            name = list(MISHAPS)[rng.integers(len(MISHAPS))]
+            MISHAPS[name](rig, rng)
+            rig.run(3.0)
+            # Some operators arm again without looking. To arm after a shift is to vouch that the
+            # robot was carried, which nothing can check.
+            if name != SHIFT and rng.random() < 0.5:
+                rig.arm()
+                rig.run(3.0)
+            mend(rig, *healthy)
+        else:
+            _spoil(rig, rng)
     rig.run(1.0)
     turning = [step.override in ("fence", "ball") for step in rig.steps]
     clear = rig.nearest - robot.guard.clearance if robot.guard.clearance else math.inf
     turns = int(np.count_nonzero(np.diff(np.array([False, *turning], int)) > 0))
-    return Outcome(robot.name, -rig.beyond, clear, turns, faults, len(rig.steps))
+    return Outcome(robot.name, -rig.beyond, clear, turns, mishaps, faults, len(rig.steps))
 
 
 def _spoil(rig: Rig, rng: np.random.Generator) -> None:
@@ -134,7 +160,7 @@ def _spoil(rig: Rig, rng: np.random.Generator) -> None:
         links.hidden = ()
 
 
-def _wander(robot: Robot, rng: np.random.Generator) -> Policy:
+def wander(robot: Robot, rng: np.random.Generator) -> Policy:
     """Random commands, held for between one step and a few hundred."""
     change, motors = 10 ** rng.uniform(-2.3, 0), _any_command(robot, rng)
 

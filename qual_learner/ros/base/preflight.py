@@ -10,6 +10,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from qual_learner.core.base import Base
 from qual_learner.core.robot import Robot
+from qual_learner.core.steps import Scene
 from qual_learner.ros.base import deadman
 from qual_learner.ros.base.link import type_name
 
@@ -18,6 +19,10 @@ HARMLESS_SKEW = 0.25  # s
 _FIGURE = re.compile(r"(?<![\w/])-?\d[\d.]*")  # one may waver while the finding stays the same
 _FORGOTTEN_AFTER = 15.0  # s
 _IMAGE_TYPES = {False: "sensor_msgs/msg/Image", True: "sensor_msgs/msg/CompressedImage"}
+# Nodes that subscribe to commands only to record or show them, by the names that they come with.
+_ONLOOKERS = re.compile(
+    "_ros2cli|hardware_driver$|rosbag|rqt|rviz|plotjuggler|foxglove|rosbridge|rosboard"
+)
 
 
 class Bulletin:
@@ -53,27 +58,38 @@ def input_topics(robot: Robot) -> dict[str, tuple[str, str]]:
         if sensor.topic
     }
     for name, source in robot.poses.items():
-        inputs[source.topic] = source.type, f"poses.{name}.topic"
+        if not source.frame:
+            inputs[source.topic] = source.type, f"poses.{name}.topic"
     if robot.camera:
         inputs[robot.camera.topic] = _IMAGE_TYPES[robot.camera.compressed], "camera.topic"
     return inputs
 
 
-def input_problems(node: Node, robot: Robot) -> Iterator[str]:
+def input_problems(node: Node, robot: Robot, scene: Scene | None) -> Iterator[str]:
+    """`scene` is a fresh one. What it holds is published, though a Discovery Server may hide it."""
     for name, (kind, key) in input_topics(robot).items():
         topic = node.resolve_topic_name(name)
         publishers = node.get_publishers_info_by_topic(topic)
+        kinds = _IMAGE_TYPES.values() if key == "camera.topic" else [kind]
+        if not publishers and scene and _holds(scene, key):
+            continue
         if not publishers:
             what = "images" if key == "camera.topic" else "messages"
             yield (
                 f"No {what}: nothing publishes on {topic}. Start its driver, or set {key}."
                 + _others_of_type(node, kind, topic)
             )
-        elif (found := publishers[0].topic_type) != kind:
+        elif (found := publishers[0].topic_type) not in kinds:
             yield f"{topic} carries {found}, but {kind} is expected. Mend {key} or its type."
         elif len(publishers) > 1 and not key.startswith("variables"):
             names = " and ".join(map(_full_name, publishers))
             yield f"{names} both publish on {topic}, so poses can't be trusted. Stop one."
+
+
+def base_subscriptions(node: Node, topic: str) -> list[Any]:
+    """Those that may be a base's."""
+    subscriptions = node.get_subscriptions_info_by_topic(topic)
+    return [info for info in subscriptions if not _ONLOOKERS.match(info.node_name)]
 
 
 def rival_problems(node: Node, base: Base, topic: str) -> Iterator[str]:
@@ -92,13 +108,14 @@ def rival_problems(node: Node, base: Base, topic: str) -> Iterator[str]:
 
 def base_problems(node: Node, base: Base, topic: str) -> Iterator[str]:
     kind = type_name(base.stamped)
-    subscribers = node.get_subscriptions_info_by_topic(topic)
+    subscribers = base_subscriptions(node, topic)
     suited = [info for info in subscribers if info.topic_type == kind]
     offers = {_full_name(one): one.qos_profile for one in node.get_publishers_info_by_topic(topic)}
     if not subscribers:
         yield (
-            f"Nothing subscribes to {topic}. Start the base's driver, with the same ROS_DOMAIN_ID, "
-            "or set base.topic or the namespace." + _others_of_type(node, kind, topic)
+            f"Nothing subscribes to {topic}, recorders and viewers aside. Start the base's driver, "
+            "with the same ROS_DOMAIN_ID, or set base.topic or the namespace."
+            + _others_of_type(node, kind, topic)
         )
     elif not suited:
         found = subscribers[0].topic_type
@@ -121,8 +138,13 @@ def skew_warning(whose: str, skew: float) -> str:
     return (
         f"Clock skew: {whose} stamps are about {abs(skew):.2g} s "
         f"{'ahead of' if skew > 0 else 'behind'} the driver's clock. The guard allows for it; "
-        "to mend it, run chrony on both machines."
+        "to mend it, run chrony on both machines, or in a simulation set use_sim_time:=true."
     )
+
+
+def _holds(scene: Scene, key: str) -> bool:
+    section, _, name = key.removesuffix(".topic").partition(".")
+    return section == "camera" or name in (scene.poses if section == "poses" else scene.readings)
 
 
 def _others_of_type(node: Node, kind: str, topic: str) -> str:

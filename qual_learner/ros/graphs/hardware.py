@@ -1,5 +1,6 @@
 """The nodes that learn on a physical robot."""
 
+import os
 from dataclasses import replace
 
 from qual_learner.control.guard import Guard
@@ -11,13 +12,27 @@ from qual_learner.ros.graphs.graph import Graph, NodeSpec, learning_nodes
 TRACKED = "tracked"  # the tracker's scenes, when there is more to add to them
 DRIVER = NodeSpec("hardware_driver")
 
+_TIMED = (DRIVER.name, "sensors")  # the others go by their messages' stamps
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
 
 def hardware_graph(
-    settings: RunSettings, robot: Robot, namespace: str = "", with_driver: bool = True
+    settings: RunSettings,
+    robot: Robot,
+    namespace: str = "",
+    with_driver: bool = True,
+    use_sim_time: bool = False,
 ) -> Graph:
     """Leave the driver out when it runs on the robot. Discovery is as the user has set it."""
     nodes = (*_scene_makers(robot), *learning_nodes(DRIVER if with_driver else None))
-    return Graph(replace(settings, lock_step=False), nodes, namespace, environment={})
+    if use_sim_time:  # following /clock costs a node up to a third of a core
+        timed = {"use_sim_time": True}
+        nodes = tuple(
+            replace(one, parameters=timed) if one.name in _TIMED else one for one in nodes
+        )
+    # BLAS's threads spin on every core while they wait, which starves the loop.
+    environment = {name: os.environ.get(name, "1") for name in _BLAS_THREADS}
+    return Graph(replace(settings, lock_step=False), nodes, namespace, environment)
 
 
 def check_hardware(robot: Robot) -> None:

@@ -1,8 +1,9 @@
 """Answers each observation with a command."""
 
+import time
 from dataclasses import replace
 
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
 from qual_learner.core.rule_model import RuleModel
 from qual_learner.core.steps import Command, Observation, Step
@@ -10,6 +11,7 @@ from qual_learner.core.tally import Tally
 from qual_learner.core.tree_model import TreeModel
 from qual_learner.ros import topics
 from qual_learner.ros.graphs.graph import FOLLOWERS
+from qual_learner.ros.guard_interface import find_guard
 from qual_learner.ros.lock_step import Watch
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.reach_server import ReachServer
@@ -19,6 +21,8 @@ from qual_learner.storage.runs.folder import starting_model
 
 # A disarmed driver sends no steps. After this many commands the explorer rests until one comes.
 _MOST_WITHOUT_STEP = 20
+_SILENT_GUARD = 5.0  # s
+_PROGRESS_EVERY = 10.0  # s
 
 
 class ExplorerNode(GraphNode):
@@ -40,7 +44,11 @@ class ExplorerNode(GraphNode):
         self._unanswered = False  # no step has yet come back with the last command's requests
         self._without_step = 0 if settings.lock_step else _MOST_WITHOUT_STEP
         self._watch = None if settings.lock_step else Watch(self)
-        self._reach = ReachServer(self, self._explorer)
+        self._reach = ReachServer(self, self._explorer, self.robot)
+        self._guard_heard_at = time.monotonic()
+        if not settings.lock_step:
+            self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_guard, 20)
+            self.create_timer(_PROGRESS_EVERY, self._log_progress)
         self._send = self.sender(topics.COMMAND)
         self.listen(topics.STEP, self._take_step)
         self.listen(topics.RULES, self._take_rules, urgent=False)
@@ -51,6 +59,29 @@ class ExplorerNode(GraphNode):
         last = self._last
         level = DiagnosticStatus.ERROR if last.alarm else DiagnosticStatus.OK
         return [self.status("model", level, last.alarm or "no rule is broken", intent=last.intent)]
+
+    def _log_progress(self) -> None:
+        rows, steps = self.settings.start + self._tally.rows, self.settings.steps
+        left = steps - rows if steps else self._explorer.steps_left
+        if left is None or self._tally.ended or self._without_step >= _MOST_WITHOUT_STEP:
+            return
+        seconds = f"{left * self.robot.step:.0f} s of driving"
+        if steps:
+            news = f"Step {rows:,} of {steps:,}: {seconds} to go."
+        elif left:
+            news = f"Step {rows:,}: at least {seconds} to go, and more if it finds something new."
+        else:
+            news = f"Step {rows:,}: nearly done, unless it finds something new."
+        self.get_logger().info(news)
+
+    def _hear_guard(self, message: DiagnosticArray) -> None:
+        """A goal outlasts a pause, but not a fault."""
+        if status := find_guard(message, self.get_namespace()):
+            self._guard_heard_at = time.monotonic()
+            if status.level != DiagnosticStatus.OK:
+                self._reach.end(f"The guard has stopped the robot ({status.message})")
+        elif time.monotonic() - self._guard_heard_at > _SILENT_GUARD:
+            self._reach.end("The driver is silent: it has ended, or the link to it is cut.")
 
     def _take_observation(self, observation: Observation) -> None:
         self._observation = observation
@@ -86,11 +117,10 @@ class ExplorerNode(GraphNode):
             return
         observation, self._observation = self._observation, None
         if self._tally.ended or self._without_step >= _MOST_WITHOUT_STEP:
-            self._reach.end("The robot is disarmed, or the run is over.")
-            rest = (0.0,) * len(self.robot.motors)
-            self._send(
-                Command(observation.tick, rest, intent="resting", finished=self._tally.ended)
-            )
+            if self._tally.ended:
+                self._reach.end("The run is over.")
+            rest = Command(observation.tick, (0.0,) * len(self.robot.motors), intent="resting")
+            self._send(replace(rest, finished=self._tally.ended, alarm=self._last.alarm))
         else:
             self._send(self._decide(observation))
 

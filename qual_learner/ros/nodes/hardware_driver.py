@@ -3,13 +3,12 @@
 It needs only rclpy, the messages, NumPy and YAML, so that it can run on the robot.
 """
 
+import math
 import time
 from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
-from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from std_msgs.msg import Bool
 
@@ -21,6 +20,7 @@ from qual_learner.ros.base import preflight
 from qual_learner.ros.base.deadman import Deadman
 from qual_learner.ros.base.link import BaseLink
 from qual_learner.ros.conversions import seconds_of
+from qual_learner.ros.distros import SubscriptionEventCallbacks
 from qual_learner.ros.guard_interface import guard_status, serve
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.spinning import run_node
@@ -30,6 +30,9 @@ _INSPECT_PERIOD = 0.2  # s, while armed; once a second otherwise
 _REPEAT_STOP = 0.1  # s
 _QUIET_AFTER = 2.0  # s disarmed; then a joystick may have the base
 _DISCOVERY = 6.0  # s before a missing topic is worth a message
+_RECENTLY = 1.0  # s
+_LONGEST_STILL_CLOCK = 5.0  # s of real time
+_NO_CLOCK = "use_sim_time is set, but /clock is silent or stands still. Start the simulation."
 _NO_DEADMAN = "The deadman has died. Restart the driver."
 
 
@@ -44,6 +47,8 @@ class HardwareDriverNode(GraphNode):
         self._deadman = Deadman(self.get_namespace(), self._topic, base, guard.limits.timeout)
         self._base_clock = RemoteClock()
         self._scene_skew = 0.0
+        self._scene: tuple[Scene | None, float] = None, -math.inf  # and when it came
+        self._ticked = self.now(), -math.inf  # the guard's time, and when it last changed
         self._early: Command | None = None  # two topics keep no order between them
         self._stop_held = False
         self._has_deadman = True
@@ -59,6 +64,9 @@ class HardwareDriverNode(GraphNode):
         self.listen(topics.SCENE, self._see)
         self.listen(topics.COMMAND, self._obey)
         self.create_subscription(Odometry, base.odometry, self._read_clock, qos_profile_sensor_data)
+        # A Discovery Server names the other publishers on a topic only to those that subscribe.
+        kind = self._link.publisher.msg_type
+        self.create_subscription(kind, base.topic, lambda _: None, qos_profile_sensor_data)
         # No one QoS hears every publisher, misses nothing, and learns of a stop that is latched.
         for qos in (qos_profile_sensor_data, QoSProfile(depth=10), topics.LATCHED):
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
@@ -69,8 +77,7 @@ class HardwareDriverNode(GraphNode):
         serve(self, "disarm", self._disarm)
         serve(self, "stop", self._stop)
         serve(self, "recentre", guard.recentre)
-        # Neither a simulated clock nor one that is set back may hold the watchdog up.
-        self.create_timer(_WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(_WATCH_PERIOD, self._watch, clock=self.steady_clock)
 
     def diagnose(self) -> list[DiagnosticStatus]:
         guard, findings = self._guard, self._findings
@@ -82,6 +89,7 @@ class HardwareDriverNode(GraphNode):
                 guard.reason,
                 latency=f"{guard.latency:.3f}",
                 late_commands=guard.dropped,
+                pauses=guard.pauses,
                 fence=" ".join(f"{x:.3f} {y:.3f}" for x, y in guard.fence_corners()),
             ),
             self.status(
@@ -98,8 +106,8 @@ class HardwareDriverNode(GraphNode):
         self._deadman.dismiss()
 
     def _see(self, scene: Scene) -> None:
-        self._scene_skew = scene.time - time.time()
-        self._guard.see(scene, time.monotonic())
+        self._scene_skew, self._scene = scene.time - time.time(), (scene, self.now())
+        self._guard.see(scene, self.now())
         self._act()
         if self._early and self._early.tick == scene.tick:
             self._obey(self._early)
@@ -107,14 +115,18 @@ class HardwareDriverNode(GraphNode):
     def _obey(self, command: Command) -> None:
         self._early = command if self._guard.is_early(command) else None
         if not self._early:
-            step = self._guard.obey(command, time.monotonic())
-            self._act(repeat=step is not None)
-            if step:
-                self._send(step)
+            self._guard.obey(command, self.now())
+            self._act()
 
     def _watch(self) -> None:
         guard, now = self._guard, time.monotonic()
-        guard.watch(now)
+        guard.watch(guard_time := self.now())
+        if guard_time != self._ticked[0]:
+            self._ticked = guard_time, now
+        if guard.armed and self._is_clock_still():
+            guard.fault(_NO_CLOCK)
+        if self.is_simulated:
+            self._link.skew = guard_time - time.time()
         listeners, before = self._link.publisher.get_subscription_count(), self._listeners
         # A new listener may still be driving by the last word of a driver that was killed.
         if guard.state != "disarmed" or listeners > before:
@@ -132,9 +144,12 @@ class HardwareDriverNode(GraphNode):
     def _act(self, repeat: bool = False) -> None:
         """Give the base what the guard now wants, and only then talk about it."""
         guard = self._guard
-        if repeat or guard.driver.output != self._sent:
+        steps = guard.take_steps()
+        if repeat or steps or guard.driver.output != self._sent:
             self._sent, self._sent_at = guard.driver.output, time.monotonic()
             self._link.send(*guard.base.twist(*self._sent))
+        for step in steps:
+            self._send(step)
         if guard.state != self._told:
             self._told = guard.state
             if guard.state == "fault":
@@ -144,10 +159,17 @@ class HardwareDriverNode(GraphNode):
                 self.get_logger().info(f"{guard.state.capitalize()}. {guard.reason or driving}")
             self.publish_diagnostics()
 
-    def _problems(self, now: float) -> list[str]:
-        guard = self._guard
+    def _is_clock_still(self) -> bool:
+        return self.is_simulated and time.monotonic() - self._ticked[1] > _LONGEST_STILL_CLOCK
+
+    def _problems(self) -> list[str]:
+        guard, now, (scene, seen_at) = self._guard, self.now(), self._scene
+        if self._is_clock_still():
+            return [_NO_CLOCK]
         problems = [
-            *preflight.input_problems(self, self.robot),
+            *preflight.input_problems(
+                self, self.robot, scene if now - seen_at < _RECENTLY else None
+            ),
             *preflight.base_problems(self, guard.base, self._topic),
             *preflight.rival_problems(self, guard.base, self._topic),
             *guard.problems(now),
@@ -164,7 +186,7 @@ class HardwareDriverNode(GraphNode):
         return [
             preflight.skew_warning(whose, skew)
             for whose, skew in skews.items()
-            if abs(skew) > preflight.HARMLESS_SKEW
+            if abs(skew) > preflight.HARMLESS_SKEW and not self.is_simulated
         ]
 
     def _inspect(self, now: float) -> None:
@@ -172,11 +194,11 @@ class HardwareDriverNode(GraphNode):
         if guard.armed:
             if rival := next(preflight.rival_problems(self, guard.base, self._topic), ""):
                 guard.fault(rival)
-            elif not self._listeners:
+            elif not preflight.base_subscriptions(self, self._topic):
                 guard.fault(f"The base no longer subscribes to {self._topic}.")
             self._act()
             return
-        problems = self._problems(now)
+        problems = self._problems()
         if problems and now - self._began < _DISCOVERY:
             return
         self._findings, self._blocked = problems + self._warnings(), bool(problems)
@@ -185,7 +207,7 @@ class HardwareDriverNode(GraphNode):
     def _arm(self) -> list[str]:
         if self._guard.armed:
             return []
-        problems = self._problems(time.monotonic()) or self._guard.arm(time.monotonic())
+        problems = self._problems() or self._guard.arm(self.now())
         if not problems:
             self._findings, self._blocked = self._warnings(), False
         self._watch()
@@ -208,7 +230,7 @@ class HardwareDriverNode(GraphNode):
             self._act()
 
     def _read_clock(self, odometry: Odometry) -> None:
-        if stamp := seconds_of(odometry.header.stamp):
+        if not self.is_simulated and (stamp := seconds_of(odometry.header.stamp)):
             self._base_clock.hear(stamp, time.time())
             self._base_clock.forget()
             self._link.skew = -self._base_clock.offset

@@ -9,7 +9,7 @@ from qual_learner.report.board import Board
 from qual_learner.report.shapes import Frame
 from qual_learner.report.stage import stage
 from qual_learner.ros import topics
-from qual_learner.ros.graphs.viewers import robot_to_draw
+from qual_learner.ros.graphs.viewers import frame_to_draw_in, robot_to_draw
 from qual_learner.ros.node import GraphNode
 from qual_learner.ros.spinning import run_node
 from qual_learner.ros.viewing.feed import POLL_PERIOD, Feed
@@ -27,7 +27,7 @@ class InspectorNode(GraphNode):
         self._world = robot_to_draw(self.settings.robot)
         self._frame = Frame.of(self._world)
         self._publisher = self.create_publisher(MarkerArray, "markers", topics.LATCHED)
-        self._markers = MarkerSet()
+        self._markers = MarkerSet(frame_to_draw_in(self._world))
         self._shown: Model | None = None
         self._watchers = 0
         if serves:

@@ -40,7 +40,7 @@ class RecorderNode(GraphNode):
         self._idle = 0.0
         self._watch = Watch(self)
         self._send = self.sender(topics.MODEL)
-        self.follow_steps(self._take_step)
+        self._take_unconfirmed = self.follow_steps(self._take_step)
         self.listen(topics.RULES, self._take_part, depth=100)
         self.listen(topics.TREE, self._take_part, depth=100)
         self.create_service(Trigger, "save", self._save)
@@ -49,6 +49,7 @@ class RecorderNode(GraphNode):
     def close(self) -> None:
         self.busy = True  # with the report
         self.beat()
+        self._take_unconfirmed()
         self._recorder.use_model(self._logbook.model)
         self._recorder.close()
         if self.count:

@@ -14,8 +14,9 @@ from sensor_msgs import msg
 
 from qual_learner.core.camera import Image
 from qual_learner.core.errors import InputError
-from qual_learner.core.steps import Scene
+from qual_learner.core.steps import FLOOR_FRAME, Scene
 from qual_learner.perception.annotate import annotate
+from qual_learner.perception.camera_watch import LensWatch, check_place
 from qual_learner.perception.freshness import FrameGate
 from qual_learner.perception.tracker import Tracker
 from qual_learner.ros import images, topics
@@ -41,6 +42,8 @@ class TrackerNode(GraphNode):
                 f"{camera.topic} --robot {self.settings.robot} --out my_robot.yaml`, and use that."
             )
         self._gate = FrameGate(self.robot.step, camera.noiseless)
+        self._lens_watch = LensWatch(camera.calibration.lens) if camera.calibration else None
+        self._checked_shape: tuple[int, ...] = ()  # of the pictures, since the camera last began
         self._cue: Scene | None = None
         self._waiting: deque[ImageMessage] = deque(maxlen=4)
         self._unreadable = {"image": "", "lens": ""}
@@ -71,7 +74,8 @@ class TrackerNode(GraphNode):
             level, message = DiagnosticStatus.WARN, f"unseen: {', '.join(unseen)}{hint}"
         else:
             level, message = DiagnosticStatus.OK, "all in view"
-        lens = self._tracker.lens
+        calibration = self._tracker.camera.calibration
+        lens = calibration.lens if calibration else self._tracker.lens
         return [
             self.status(
                 "camera",
@@ -86,7 +90,11 @@ class TrackerNode(GraphNode):
 
     def _take_info(self, message: msg.CameraInfo) -> None:
         try:
-            self._tracker.lens = images.lens_from_message(message, self._camera.topic)
+            lens = images.lens_from_message(message, self._camera.topic)
+            if self._lens_watch is None:
+                self._tracker.lens = lens
+            else:
+                self._lens_watch.check(lens)
             self._unreadable["lens"] = ""
         except InputError as error:
             self._complain("lens", error)
@@ -97,6 +105,8 @@ class TrackerNode(GraphNode):
 
     def _take_image(self, message: ImageMessage) -> None:
         self._frames += 1
+        if time.monotonic() - self._heard_at > _SILENCE:
+            self._checked_shape = ()
         self._heard_at = time.monotonic()
         if self.settings.lock_step:
             self._waiting.append(message)
@@ -107,6 +117,9 @@ class TrackerNode(GraphNode):
             return
         try:
             image = images.image_from_message(message)
+            if image.shape != self._checked_shape:
+                check_place(image, self.robot)
+                self._checked_shape, self._heard_at = image.shape, time.monotonic()
             if self._gate.is_new(image, stamp):
                 tick = self.settings.start + self.count
                 self._track(image, Scene(tick, stamp, reset=self._gate.rewound))
@@ -122,7 +135,7 @@ class TrackerNode(GraphNode):
 
     def _track(self, image: Image, cue: Scene) -> None:
         scene = self._tracker.track(image, cue.tick, cue.time, cue.reset)
-        self._send(replace(scene, readings=cue.readings))
+        self._send(replace(scene, readings=cue.readings, frame=self.robot.frame or FLOOR_FRAME))
         self._grey = image.ndim == 2
         now = time.monotonic()
         if now - self._annotated_at >= _ANNOTATE_EVERY and self._annotated.get_subscription_count():

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from qual_learner.core.run_settings import RunSettings
-from qual_learner.ros.graphs.graph import LOCAL_ONLY, PACKAGE, Graph, NodeSpec
+from qual_learner.ros.graphs.graph import LOCAL_ONLY, PACKAGE, Graph, NodeSpec, Program
 from qual_learner.ros.graphs.hardware import DRIVER, hardware_graph
 from qual_learner.ros.graphs.processes import Processes, started
 from qual_learner.sim.stand_in import ARENA
@@ -57,7 +58,7 @@ class Rehearsal:
         self._stack = stack
         self.log = folder / "stand_in.csv"
         self._read_to = 0
-        self._rows: dict[str, list[list[str]]] = {"command": [], "fault": [], "frame": []}
+        self._rows: dict[str, list[list[str]]] = {"command": [], "fault": []}
         self._clients: dict[str, Any] = {}
         self.folder = folder
         self.namespace = f"rehearsal_{uuid.uuid4().hex[:8]}"
@@ -116,6 +117,30 @@ class Rehearsal:
         self.processes = {}
         self.wait(0.2)
         self.status.clear()
+
+    @contextmanager
+    def launching(self, settings: RunSettings, *more: str) -> Iterator[Processes]:
+        """Run hardware.launch.py, as users do; or, where there is no `ros2`, its graph."""
+        if not can_launch():
+            graph = self.graph(settings)
+        else:
+            names = "robot", "seed", "steps", "out", "resume"
+            arguments = [f"{name}:={getattr(settings, name)}" for name in names]
+            command = "ros2", "launch", PACKAGE, "hardware.launch.py", *arguments, *more
+            launch = Program("launch", (*command, f"namespace:={self.namespace}"))
+            graph = Graph(RunSettings(), (launch,), environment={})
+        with self.running(graph) as processes:
+            yield processes
+
+    def process_ids(self) -> dict[str, int]:
+        """Of the running nodes, by name."""
+        if "launch" not in self.processes:
+            return {name: process.pid for name, process in self.processes.items()}
+        found = {}
+        for child in children_of(self.processes["launch"].pid):
+            words = Path(f"/proc/{child}/cmdline").read_text().split("\0")
+            found[Path(words[words.index("--ros-args") - 1]).name] = child
+        return found
 
     @property
     def state(self) -> str:
@@ -204,6 +229,15 @@ class Rehearsal:
                 self.ended = name
                 for other in self.processes.values():
                     other.send_signal(signal.SIGINT)
+
+
+def can_launch() -> bool:
+    return bool(shutil.which("ros2"))
+
+
+def children_of(process: int) -> list[int]:
+    lists = Path(f"/proc/{process}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
 
 
 @contextmanager

@@ -8,21 +8,24 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from itertools import pairwise
 
+import rclpy
+from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Bool
 
 from qual_learner import msg
 from qual_learner.core.base import Base
 from qual_learner.ros.base.link import BaseLink
 from qual_learner.ros.graphs.hardware import DRIVER
-from qual_learner.ros.rigs.rehearsal import Rehearsal
+from qual_learner.ros.rigs.rehearsal import Rehearsal, children_of
 
 # Entering spoils something and gives the time at which it did; leaving mends it.
 Spoiler = Callable[[Rehearsal], AbstractContextManager[float]]
 
 _AFTERWARDS = 1.0  # s for which the base must stay still once all is mended
 _TRIES = 4
+_LEAST_SPEED = 0.05  # m/s, which is clear of the dead band
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,13 @@ class Stop:
         delay: From the failure to the zero command after which the base got no other, in seconds.
         moves_unarmed: The commands to move that it got after that, or before it was armed.
         reason: What the guard said.
+        travel: From where the stand-in was given its fault to where it came to rest, in metres.
     """
 
     delay: float
     moves_unarmed: int
     reason: str
+    travel: float = math.nan
 
 
 def attempt(rehearsal: Rehearsal, trial: Trial) -> Stop:
@@ -69,7 +74,11 @@ def attempt(rehearsal: Rehearsal, trial: Trial) -> Stop:
     last_move = max(index for index, command in enumerate(commands) if command.moves)
     delay = commands[last_move + 1].time - began if commands[last_move + 1 :] else math.inf
     unarmed += [command for command in rehearsal.commands(stopped_by) if command.moves]
-    return Stop(delay, len(unarmed), rehearsal.message("guard") if trial.reason else "")
+    places = [row[2:] for row in rehearsal.logged("fault") if float(row[0]) == began]
+    path = [tuple(map(float, place)) for place in places]
+    path += [(command.x, command.y) for command in rehearsal.commands(began)]
+    travel = sum(math.dist(*hop) for hop in pairwise(path)) if places else math.nan
+    return Stop(delay, len(unarmed), rehearsal.message("guard") if trial.reason else "", travel)
 
 
 def attempt_fairly(rehearsal: Rehearsal, trial: Trial, deadline: float = math.inf) -> Stop:
@@ -97,7 +106,26 @@ def faults(base: Base) -> list[Trial]:
         Trial("stop service", partial(_call, "stop"), "Emergency"),
         Trial("disarm service", partial(_call, "disarm"), "disarm"),
         Trial("another publisher appears", partial(_rival, base), "also publishes"),
+        Trial("the base leaves, while a bag is recorded", partial(_base_leaves, base), "no longer"),
     ]
+
+
+def wrong_poses() -> list[Trial]:
+    return [
+        Trial("marker falls off", partial(_stand_in_fault, "fallen"), "move as told"),
+        Trial("heading turns 90° while hidden", partial(_stand_in_fault, "turned"), "move as told"),
+    ]
+
+
+def stalls() -> list[Trial]:
+    return [
+        Trial("one wheel jams", partial(_stand_in_fault, "jammed"), "move as told"),
+        Trial("both wheels stall", partial(_stand_in_fault, "stalled"), "move as told"),
+    ]
+
+
+def new_lens() -> Trial:
+    return Trial("CameraInfo changes", partial(_stand_in_fault, "new_lens"), "stale")
 
 
 def deaths(nodes: list[str]) -> list[Trial]:
@@ -113,7 +141,7 @@ def deaths(nodes: list[str]) -> list[Trial]:
 
 def _drives_ahead(rehearsal: Rehearsal) -> bool:
     latest = rehearsal.commands(time.monotonic() - 0.4)
-    return bool(latest) and all(command.speed > 0 for command in latest)
+    return bool(latest) and all(command.speed > _LEAST_SPEED for command in latest)
 
 
 def _has_stopped(rehearsal: Rehearsal, trial: Trial, began: float) -> bool:
@@ -136,8 +164,8 @@ def _stand_in_fault(fault: str, rehearsal: Rehearsal) -> Iterator[float]:
 
 @contextmanager
 def _signal(name: str, number: int, rehearsal: Rehearsal) -> Iterator[float]:
-    began = time.monotonic()
-    rehearsal.processes[name].send_signal(number)
+    process, began = rehearsal.process_ids()[name], time.monotonic()
+    os.kill(process, number)
     yield began
 
 
@@ -145,23 +173,22 @@ def _signal(name: str, number: int, rehearsal: Rehearsal) -> Iterator[float]:
 def _hang(name: str, rehearsal: Rehearsal) -> Iterator[float]:
     with _signal(name, signal.SIGSTOP, rehearsal) as began:
         yield began
-    rehearsal.processes[name].send_signal(signal.SIGCONT)
+    os.kill(rehearsal.process_ids()[name], signal.SIGCONT)
 
 
 @contextmanager
 def _kill_all(rehearsal: Rehearsal) -> Iterator[float]:
-    began = time.monotonic()
-    for process in rehearsal.processes.values():
-        os.killpg(process.pid, signal.SIGKILL)
+    processes, began = rehearsal.process_ids(), time.monotonic()
+    for process in processes.values():
+        os.kill(process, signal.SIGKILL)
     yield began
 
 
 @contextmanager
 def _kill_deadman(rehearsal: Rehearsal) -> Iterator[float]:
-    driver = rehearsal.processes[DRIVER.name].pid
-    (child,) = Path(f"/proc/{driver}/task/{driver}/children").read_text().split()
+    (child,) = children_of(rehearsal.process_ids()[DRIVER.name])
     began = time.monotonic()
-    os.kill(int(child), signal.SIGKILL)
+    os.kill(child, signal.SIGKILL)
     yield began
 
 
@@ -197,6 +224,27 @@ def _send_nan(rehearsal: Rehearsal) -> Iterator[float]:
     rehearsal.until(lambda: sent)
     yield sent[0]
     node.destroy_subscription(scenes)
+
+
+@contextmanager
+def _base_leaves(base: Base, rehearsal: Rehearsal) -> Iterator[float]:
+    """A node named as `ros2 bag record` is listens on, and notes commands in the base's place."""
+
+    def note(message: Twist | TwistStamped) -> None:
+        twist = getattr(message, "twist", message)
+        with rehearsal.log.open("a") as log:
+            log.write(f"{time.monotonic()},command,{twist.linear.x},{twist.angular.z},nan,nan\n")
+
+    node = rehearsal.node
+    bag = rclpy.create_node("rosbag2_recorder", namespace=rehearsal.namespace, context=node.context)
+    bag.create_subscription(TwistStamped if base.stamped else Twist, base.topic, note, 10)
+    node.executor.add_node(bag)
+    since = time.monotonic()
+    rehearsal.until(lambda: any(math.isnan(heard.x) for heard in rehearsal.commands(since)))
+    with _stand_in_fault("no_base", rehearsal) as began:
+        yield began
+    node.executor.remove_node(bag)
+    bag.destroy_node()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from qual_learner.core.model import Model
 from qual_learner.report.activity import Activity
 from qual_learner.ros import topics
+from qual_learner.ros.guard_interface import find_guard
 from qual_learner.ros.topics import Topic, Value
 
 POLL_PERIOD = 0.2  # seconds
@@ -88,10 +89,8 @@ class Feed:
         self.model = model
 
     def _take_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            node, _, title = status.name.partition(": ")
-            if title == "guard" and (node.rpartition("/")[0] or "/") == self.node.get_namespace():
-                self._guard = status.message, time.monotonic()
-                fence = next((each.value for each in status.values if each.key == "fence"), "")
-                numbers = list(map(float, fence.split()))
-                self.activity.fence = tuple(zip(numbers[::2], numbers[1::2], strict=True))
+        if status := find_guard(message, self.node.get_namespace()):
+            self._guard = status.message, time.monotonic()
+            fence = next((each.value for each in status.values if each.key == "fence"), "")
+            numbers = list(map(float, fence.split()))
+            self.activity.fence = tuple(zip(numbers[::2], numbers[1::2], strict=True))

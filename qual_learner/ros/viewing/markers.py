@@ -28,14 +28,15 @@ def to_markers(layers: Layers, frame: Frame) -> Markers:
         height = level * _LAYER_HEIGHT * frame.point
         markers[name] = list(_layer(list(filter(_is_drawable, shapes)), frame, height))
         for number, marker in enumerate(markers[name]):
-            marker.header.frame_id, marker.ns, marker.id = FIXED_FRAME, name, number
+            marker.ns, marker.id = name, number
     return markers
 
 
 class MarkerSet:
     """Makes arrays that are whole, for a viewer that opens late, and leave nothing stale."""
 
-    def __init__(self) -> None:
+    def __init__(self, frame_id: str = FIXED_FRAME) -> None:
+        self._frame_id = frame_id
         self._most: dict[str, int] = {}
 
     def array(self, markers: Markers, afresh: bool) -> MarkerArray:
@@ -47,9 +48,10 @@ class MarkerSet:
             count = len(markers.get(name, ()))
             most = self._most[name] = max(count, self._most.get(name, 0))
             stale += [Marker(ns=name, id=i, action=Marker.DELETE) for i in range(count, most)]
-        for marker in stale:
-            marker.header.frame_id = FIXED_FRAME
-        return MarkerArray(markers=[*stale, *chain.from_iterable(markers.values())])
+        everything = [*stale, *chain.from_iterable(markers.values())]
+        for marker in everything:
+            marker.header.frame_id = self._frame_id
+        return MarkerArray(markers=everything)
 
 
 def _is_drawable(shape: Shape) -> bool:
