@@ -130,8 +130,8 @@ def _describe(
     if name in HILLS:
         return sample.sensor.width, *sample.sensor.span
     if name in STOPS:
-        place, give = sample.sensor.dwellings.get(1 if name == STOPS[1] else -1), sample.sensor.blur
-        return sample.motion, *(free if place is None else (place - give, place + give))
+        end, give = sample.sensor.dwellings.get(1 if name == STOPS[1] else -1), sample.sensor.blur
+        return sample.motion, *(free if end is None else (end - give, end + give))
     if name == "delay":
         return _DELAY_SCALE * step, 0.0, longest_delay(owner, sample)
     source = sample.log[owner]

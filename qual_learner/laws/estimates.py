@@ -91,7 +91,7 @@ def _rivals(free: Fit) -> list[Equation]:
     """The best fit with nothing pinned, and then those with another lag that fit as well."""
     sample = free.sample
     equations = [free.equation, *with_another_lag(free.equation, sample.step)]
-    errors = sample.errors(equations)
+    errors = np.concatenate([sample.errors([each]) for each in equations])  # each its own filter
     moves = free.move_for(errors)
     losses = sample.loss(errors - moves @ free.jacobian)
     changes = free.coordinates.values_at(moves) - free.coordinates.values

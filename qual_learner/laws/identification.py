@@ -1,6 +1,6 @@
 """Identifying one sensor's law: where the search starts, and how it is finished."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,8 +26,9 @@ from qual_learner.laws.witness import is_credible
 
 _LEAST_ROWS = 20
 _SEARCH_ROWS, _FINAL_ROWS = 2_400, 8_000
-_LONGEST_HORIZON = 160  # rows
+_NOISY_HORIZON, _LONGEST_HORIZON = 120, 160  # rows
 _HINT = 5.0  # nats of evidence from the screen, without which a weak match is not followed up
+_STRONG = 50.0  # likewise, for a second search over longer windows
 _PROMISING = 0.25  # the share that a match explains, for a search even if a line does not fit
 _WELL_MATCHED = 0.6  # likewise, for a line through the readings to be a start
 _AS_LIKELY = 0.8  # of the best straight match's evidence, for another kind to be tried
@@ -57,16 +58,14 @@ class Identifier:
         whole = Sample.of(self.log, self.sensor, self.log[motor].known & self.within, horizon)
         return replace(whole, rates=self.rates if self.sensor.noise else None)
 
-    def search(self, others: Iterable[Fit] = (), previous: Law | None = None) -> Fit | None:
+    def search(
+        self, others: Collection[Fit] = (), previous: Law | None = None, horizon: int = 0
+    ) -> Fit | None:
         """Search from the best match of each form. Give None unless the motors move the sensor."""
         leads = self._leads()
         strongest = max(leads, key=lambda match: match.evidence)
         is_promising = any(match.share > _PROMISING for match in leads)
-        pace = len(self.log) // max(self.log.trials[strongest.motor], 1)
-        level = max((m for m in leads if m.form == "level"), key=lambda match: match.evidence)
-        whole = self.sample(
-            strongest.motor, min(self._horizon(level.equation, 1.5), max(pace // 2, USUAL_HORIZON))
-        )
+        whole = self.sample(strongest.motor, horizon or self._first_horizon(leads))
         if len(whole) < _LEAST_ROWS or not (is_promising or strongest.evidence > _HINT):
             return None
         sample = whole.thinned(_SEARCH_ROWS)
@@ -80,7 +79,17 @@ class Identifier:
         if not is_promising and all(advantage(start, null) < 0 for start in starts):
             return None
         best = self._best_from(starts, leads)
-        return best if needs_motors(best, null) else None
+        if needs_motors(best, null):
+            return best
+        # Coasting foresees a slow level as well as a rough law does, but not for long.
+        is_slow = strongest.form == "level" and strongest.evidence > _STRONG
+        return self.search(others, None, _LONGEST_HORIZON) if is_slow and not horizon else None
+
+    def _first_horizon(self, leads: list[Match]) -> int:
+        """Only a command that is held for long needs long windows."""
+        level = max((m for m in leads if m.form == "level"), key=lambda match: match.evidence)
+        pace = len(self.log) // max(self.log.trials[level.motor], 1)
+        return min(self._horizon(level.equation, 1.5), max(pace // 2, USUAL_HORIZON))
 
     def _horizon(self, equation: Equation, lags: float) -> int:
         """Over a short window, a slow sensor is foreseen as well by its coasting."""
@@ -120,13 +129,15 @@ class Identifier:
     def refined(self, best: Fit, anew: bool = False) -> Fit:
         """Go on with more rows, and with windows that are long enough to show a slow lag."""
         equation = best.equation
-        horizon = self._horizon(equation, 3)
+        horizon = max(self._horizon(equation, 3), best.sample.horizon)
+        is_noisy = best.error < _NOISY * self.sensor.noise and best.sample.memory(best.errors) > 1.5
+        if is_noisy and equation.form != "level":  # a position's signal grows, and its noise not
+            horizon = max(horizon, _NOISY_HORIZON)
         sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
         is_alike = len(sample) < 1.1 * len(best.sample) and horizon < 1.5 * best.sample.horizon
-        if best.error < _NOISY * self.sensor.noise and best.sample.memory(best.errors) > 1.5:
-            sample = replace(sample, tracked=True)
-        elif is_alike and not anew:
+        if is_alike and not is_noisy and not anew:
             return best
+        sample = replace(sample, tracked=is_noisy)
         again = fit(equation, sample)
         return improve(again, self.options) if is_credible(again) else best
 

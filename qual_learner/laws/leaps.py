@@ -11,6 +11,7 @@ from qual_learner.laws.coordinates import FORCES, SLOPES, STOPS, scaled
 from qual_learner.laws.equation import OWN, Equation, own_values
 from qual_learner.laws.factors import Options, multiplied, unfactored, with_offset
 from qual_learner.laws.fitting import Fit
+from qual_learner.laws.objective import NEARLY_WHITE
 from qual_learner.laws.shapes import CURVES
 
 _FACTOR_HOPE = 8.0  # prices: enough to be tried
@@ -23,6 +24,13 @@ def propose_leaps(best: Fit, options: Options) -> Iterator[tuple[Equation, float
         yield with_offset(unfactored(best)), best.loss
     if product := multiplied(best, options):
         yield product, best.loss - _FACTOR_HOPE * best.price
+    for side, place in best.sample.sensor.dwellings.items():
+        if (
+            best.sample.memory(best.errors) > NEARLY_WHITE
+            and not equation.is_prompt
+            and STOPS[side > 0] not in equation.own
+        ):
+            yield equation.changed({(OWN, STOPS[side > 0]): place}), best.loss - best.price
     if "time_constant" in equation.own and not equation.unsigned:
         leaps = _from_level(best) if equation.form == "level" else _from_rate(best)
         yield from ((leap, best.loss - prices * best.price) for leap, prices in leaps)

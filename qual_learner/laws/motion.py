@@ -15,6 +15,7 @@ from qual_learner.laws.windows import Windows
 
 __all__ = ["Start", "drives", "integrate", "shape"]
 
+_SLUGGISH = 15.0  # rows: about how long a command lasts
 _LEAST_GAIN = 0.02  # of a Kalman filter: a smaller correction is not worth its time
 
 
@@ -123,6 +124,12 @@ class _Body:
         if self._unsigned:
             reading = self._rest + np.copysign(reading - self._rest, drive - self._rest)
         self.position = np.where(np.isnan(reading), drive * self._is_level, reading)
+        if self._form == "rate":
+            self.stride = (
+                drive
+                * self._unit
+                * self._spread([_promptness(e, self._unit) for e in self._equations])
+            )
 
     def reading(self) -> Floats:
         return self._rest + np.abs(self.position - self._rest) if self._unsigned else self.position
@@ -202,6 +209,13 @@ def _share(equation: Equation, step: float) -> float:
     return (first * second).real / _yielding(inertia, step)
 
 
+def _promptness(equation: Equation, step: float) -> float:
+    """How nearly a speed may be taken to be its drive, before any reading: from 0 to 1."""
+    if equation.form != "rate" or equation.has_load:
+        return 0.0
+    return math.exp(-equation.own.get("time_constant", 0.0) / step / _SLUGGISH)
+
+
 def _first_known(readings: Floats) -> Floats:
     return readings[np.argmax(~np.isnan(readings), axis=0), np.arange(readings.shape[1])]
 
@@ -215,7 +229,8 @@ def _filter_gains(equation: Equation, step: float, start: Start) -> list[tuple[f
     else:
         keep, pull = 1 - share * (equation.form == "rate"), 0.0
     noise = max(start.noise, 1e-3) ** 2
-    xx, xv, vv, gains = noise, 0.0, 4.0, [(1.0, 0.0)]  # variances, in paces
+    doubt = 2 * (1 - _promptness(equation, step))  # of the first speed
+    xx, xv, vv, gains = noise, 0.0, doubt**2, [(1.0, 0.0)]  # variances, in paces
     while len(gains) < len(start.readings) and gains[-1][0] > _LEAST_GAIN:
         xv, vv = keep * xv - pull * xx, keep**2 * vv - 2 * keep * pull * xv + pull**2 * xx
         vv += start.jolt**2

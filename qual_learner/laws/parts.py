@@ -126,7 +126,7 @@ def with_another_lag(equation: Equation, step: float) -> list[Equation]:
     """The equation with some of its dead time turned into a lag, if its form has room for one."""
     own = equation.own
     if equation.form != "acceleration" and "time_constant" not in own:
-        name, lags = "time_constant", [0.5 * step, step, 2 * step, 4 * step]
+        name, lags = "time_constant", [0.5 * step, step, 2 * step, 4 * step, 7 * step]
     elif equation.form == "level" and "inertia" not in own:
         name, lags = "inertia", [step, 2 * step, 4 * step, max(own["time_constant"] / 4, 6 * step)]
     else:

@@ -13,6 +13,7 @@ LEAST_OCCASIONS = 2  # on which a limit was reached; once may be any mishap
 _FLAT = 0.12  # of the mean slope
 _FLOOR = 0.08  # of a sensor's span: hills that are nearer make one spring
 _BACKWARD = 0.03  # of a curve's rise
+_BOTH_WAYS = 0.06  # likewise, past each edge of a band that has two
 _LOPSIDED = 5.0  # the greatest ratio of the gains either way
 _MOST_DRAG = 1.5  # of the straight load, over the sensor's span
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
@@ -70,6 +71,8 @@ def _has_plausible_body(equation: Equation, sample: Sample) -> bool:
     if equation.form != "level":  # what has no inertia does not swing, and is a level
         lag = own.get("time_constant", np.inf if equation.form == "acceleration" else 0.0)
         return "wavenumber" not in own or lag > sample.step
+    if own.get("time_constant", 0.0) > len(sample.log) * sample.step:
+        return False  # what never came near to settling is a rate
     if sensor.period and not follows_target(equation, source, sample):
         return False  # an angle that wraps has no level to settle at
     is_banded = len(equation.sources) == 1 and band_of(equation, sample, source)
@@ -103,6 +106,7 @@ def _has_plausible_band(equation: Equation, source: str, sample: Sample) -> bool
     return bool(
         (not side or has_jump or side == idle_side(equation, source, sample))
         and np.any((low <= motor.levels) & (motor.levels <= high))
+        and (side or (motor.at(_BOTH_WAYS) < low and high < motor.at(1 - _BOTH_WAYS)))
         and high - low >= NARROWEST_BAND * motor.width
         and "slack" not in equation.own  # what has play is a servo, whose target has no dead band
         and not any(low <= term.get(bend, np.inf) <= high for bend in BENDS)

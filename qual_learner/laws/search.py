@@ -14,14 +14,14 @@ from qual_learner.laws.objective import NEARLY_WHITE, Sample
 from qual_learner.laws.parts import propose_parts
 from qual_learner.laws.plausibility import follows_target, is_plausible
 from qual_learner.laws.shapes import CURVES, EDGES, propose_shapes
-from qual_learner.laws.witness import is_credible, unwitnessed
+from qual_learner.laws.witness import is_credible, is_pinned, unwitnessed
 
 _MOST_ROUNDS = 14
 _MOST_FITS = 4  # in one round
 _OPTIMISM = 2.0  # a first-order estimate of a gain may be this many times too small
 _UNWITNESSED = 0.3  # the further cost of a band or a limit that the data hardly shows
 _USUAL_DELAY = 30  # rows
-_PLAIN_STOP = 0.3  # the cost of a stop at which the readings pile up
+_PLAIN_STOP = 0.3  # the cost of a stop at which readings pile up; a pinned one earns as much
 _SWEPT_LAG = 5.0  # under one sweep, a lag mostly shifts the band
 _CLAIMS = "band", "ignored", "open", "drive", "factor", "hill", *STOPS
 _SURE = 2.5  # standard errors
@@ -44,7 +44,9 @@ def size(equation: Equation, sample: Sample) -> float:
     # Without a lag, a level's stop is a limit of its drive, which claims less.
     has_lag = equation.form != "level" or equation.own.get("time_constant", 0.0) > sample.step
     if has_lag:
-        weights |= {STOPS[side > 0]: _PLAIN_STOP for side in sample.sensor.dwellings}
+        for side in sample.sensor.dwellings if equation.sources else ():
+            is_seen = STOPS[side > 0] in equation.own and is_pinned(equation, side, sample)
+            weights[STOPS[side > 0]] = -_PLAIN_STOP if is_seen else _PLAIN_STOP
     for source in equation.sources[:1]:
         if has_lag and follows_target(equation, source, sample):
             weights |= dict.fromkeys(STOPS, _PLAIN_STOP)  # a joint has stops, not a limited target

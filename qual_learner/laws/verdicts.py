@@ -151,8 +151,8 @@ def _hidden_band(best: Fit) -> float:
     """The widest dead band that would have gone unnoticed."""
     source = best.equation.sources[0]
     motor, reach = best.sample.log[source], reach_of(best, source) or math.nan
-    # A steeper line makes up for all but a fifth of a band, which must then pay for two edges.
-    unpaid = 5 * math.sqrt(5 * best.price) * (best.error + best.sample.floor) / reach
+    # A steeper line makes up for all but a seventh of a band, which must then pay for two edges.
+    unpaid = 7 * math.sqrt(5 * best.price) * (best.error + best.sample.floor) / reach
     untried = float(np.diff(motor.levels).max())
     return max(
         unpaid, CLEAR * systematic_error(best) / reach, untried, NARROWEST_BAND * motor.width

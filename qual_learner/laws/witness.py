@@ -28,6 +28,7 @@ _YIELDING = 0.12  # of how far it would have gone: a sensor that goes more met n
 _LEAST_PRESSED = 6  # rows
 CLEAR = 5.0  # systematic errors that a dead band must span
 _PACES = "slew_limit", "speed_limit"
+_PINNED_ROWS = 20
 _AS_WELL = 3.0  # times the usual error: the most at the commands that are said to be ignored
 
 
@@ -107,6 +108,20 @@ def _is_paced(best: Fit, name: str) -> bool:
     return bool(np.count_nonzero(held > 1) > 1 and held.sum() >= _LEAST_PRESSED)
 
 
+def is_pinned(equation: Equation, side: int, sample: Sample) -> bool:
+    """Whether a noisy reading stuck exactly at one end, more than once, under changing commands."""
+    sensor, source = sample.sensor, equation.sources[0]
+    if side not in sensor.dwellings or not sensor.noise or equation.form != "level":
+        return False
+    motor, is_there = sample.log[source], sensor.values == sensor.span[side > 0]
+    is_away = np.abs(sensor.values - sensor.span[side > 0]) > _give(sensor)
+    return bool(
+        is_there.sum() > _PINNED_ROWS
+        and occasions(is_there, is_away) >= LEAST_OCCASIONS
+        and np.ptp(np.quantile(motor.filled[is_there], [0.25, 0.75])) > 2 * _PRESSED * motor.width
+    )
+
+
 def _give(sensor: Column) -> float:
     return _GIVE * sensor.width + 4 * sensor.noise
 
@@ -115,6 +130,8 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
     """Whether a limit was pressed against more than once, and held. The data's edge is none."""
     equation, sample, sensor = best.equation, best.sample.untracked, best.sample.sensor
     limit, free = side * equation[OWN, name], equation.changed({(OWN, name): None})
+    if name in STOPS and is_pinned(equation, side, sample):
+        return True
     if name.startswith("drive"):
         excess = side * sample.scored(drives([free], sample.windows))[0] - limit
         if occasions(excess > _PRESSED * np.ptp(excess), excess < 0) < 2:
@@ -124,6 +141,7 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
     tolerance = _give(sensor)
     excess = np.fmin(side * sample.scored(sample.simulate([free]))[0] - limit, sensor.width)
     past, depth = side * sample.target - limit, max(_PRESSED * sensor.width, 2 * best.error)
+    depth = _PRESSED * sensor.width / 2 if side in sensor.dwellings else depth
     pressed = (excess > depth) & (past > -tolerance)
     if occasions(pressed, past < -tolerance) < 2 or pressed.sum() < _LEAST_PRESSED:
         return False
