@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from qual_learner.laws.coordinates import STOPS, factor_reach
-from qual_learner.laws.equation import OWN, Key, shape
+from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
-from qual_learner.laws.objective import NEARLY_WHITE
+from qual_learner.laws.objective import NEARLY_WHITE, Sample
 from qual_learner.laws.plausibility import (
     LEAST_OCCASIONS,
     SHARES,
