@@ -6,6 +6,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 from scipy import fft
+from scipy.special import bdtrc
 
 from qual_learner.core.arrays import Floats, Ints, spread_evenly
 from qual_learner.laws.log import Column, Log
@@ -14,6 +15,8 @@ from qual_learner.signals.readings import bridged
 _INSEPARABLE = 0.995  # the correlation of two motors that can't be told apart
 _ON_TARGET = 0.02  # of a sensor's span
 _RECENT = 10  # rows of the past
+_CHANCE = 1e-4
+_MOST_HELP = 1.0
 _BLOCK = 4  # rows
 _MOST_ROWS = 4_000
 _TELLING = 15.0  # nats beyond chance
@@ -41,17 +44,30 @@ def motor_groups(log: Log) -> list[tuple[str, ...]]:
     return [tuple(name for name in log.motors if name in group) for group in groups]
 
 
+def gap(motor: Column, sensor: Column) -> float:
+    return float(np.nanmedian(np.r_[np.abs(motor.values - sensor.values), np.inf]))
+
+
 def is_target(motor: Column, sensor: Column) -> bool:
     """Whether a sensor mostly reads what the motor was told."""
-    gaps = np.abs(motor.values - sensor.values)
-    return bool(np.nanmedian(np.r_[gaps, np.inf]) < _ON_TARGET * sensor.width)
+    return gap(motor, sensor) < _ON_TARGET * sensor.width
+
+
+def companions(
+    motor: str, groups: list[tuple[str, ...]], sensor: Column, log: Log
+) -> tuple[str, ...]:
+    """The motors that moved with this one, unless the sensor's values single it out."""
+    others = (name for group in groups if motor in group for name in group if name != motor)
+    reach = 3 * gap(log[motor], sensor) if is_target(log[motor], sensor) else np.inf
+    return tuple(name for name in others if gap(log[name], sensor) <= reach)
 
 
 def spokesman(group: tuple[str, ...], sensor: Column, log: Log) -> str:
     """Of motors that move as one, that which the sensor's units, or else its name, points to."""
 
-    def kinship(name: str) -> tuple[bool, float]:
-        return is_target(log[name], sensor), SequenceMatcher(None, name, sensor.name).ratio()
+    def kinship(name: str) -> tuple[float, float]:
+        nearness = -gap(log[name], sensor) if is_target(log[name], sensor) else -np.inf
+        return nearness, SequenceMatcher(None, name, sensor.name).ratio()
 
     return max(group, key=kinship) if len(group) > 1 else group[0]
 
@@ -66,6 +82,20 @@ def influences(log: Log, motor: Column, sensor: Column, lag: int = 0) -> tuple[b
     forward = _help(log, reading, command, np.union1d(recent, max(lag - 3, 0) + recent))
     backward = _help(log, command, reading, recent)
     return forward > backward / 4, backward > _LEAST_HELP
+
+
+def lags_behind(motor: Column, sensor: Column, log: Log) -> bool:
+    """Whether the command is nearly all foretold by the sensor's past."""
+    reading = bridged(sensor.values, log.clock.runs)
+    return _help(log, motor.values, reading, np.arange(1, _RECENT + 1)) > _MOST_HELP
+
+
+def is_triggered(switch: Column, motor: Column) -> bool:
+    """Whether a flag flips soon after the command's steps, as "moving" does, beyond chance."""
+    stepped = np.abs(np.diff(motor.filled)) > motor.width / 20
+    is_soon = np.convolve(stepped, np.r_[0, np.ones(_RECENT // 2)])[: len(stepped)] > 0
+    flips = np.diff(switch.filled) != 0
+    return bool(bdtrc(is_soon[flips].sum() - 1, flips.sum(), is_soon.mean()) < _CHANCE)
 
 
 def _help(log: Log, target: Floats, helper: Floats, lags: Ints) -> float:

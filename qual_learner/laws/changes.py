@@ -60,7 +60,7 @@ def _differ(first: Fit, second: Fit, by: float) -> bool:
 
 
 def _sides(identifier: Identifier, end: int, start: int) -> tuple[Identifier, Identifier]:
-    ticks = np.arange(len(identifier.log))
+    ticks = np.arange(len(identifier.starts.log))
     return replace(identifier, within=ticks < end), replace(identifier, within=ticks >= start)
 
 

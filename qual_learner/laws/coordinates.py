@@ -18,8 +18,6 @@ STOPS = ("lower_stop", "upper_stop")
 HILLS = ("hill_low", "hill_high")
 LAGS = ("time_constant", "inertia", "source_lag")
 _POSITIVE = (*LAGS, "slew_limit", "fall_limit", "speed_limit", "wavenumber", "taper")
-FEW_TRIALS = 5
-_LONGEST_WAIT = 60  # rows
 _LOG_SCALE = 3.0
 _DELAY_SCALE = 10  # rows
 _LAG_ROWS = 0.15, 5_000  # rows: the shortest and longest time constants
@@ -47,13 +45,6 @@ def factor_reach(equation: Equation, source: str, sample: Sample) -> float:
 def scaled(equation: Equation, source: str, scale: float) -> Equation:
     term = equation.parameters[source]
     return equation.changed({(source, n): v * scale for n, v in term.items() if n in SLOPES})
-
-
-def longest_delay(source: str, sample: Sample) -> float:
-    """After a few changes of a command, anything follows if one waits long enough."""
-    log = sample.log
-    rows = len(log) / 4 if log.trials[source] > FEW_TRIALS else _LONGEST_WAIT
-    return 0.0 if log.is_swept(source) else rows * sample.step
 
 
 def free_keys(equation: Equation, sample: Sample) -> list[Key]:
@@ -133,7 +124,7 @@ def _describe(
         end, give = sample.sensor.dwellings.get(1 if name == STOPS[1] else -1), sample.sensor.blur
         return sample.motion, *(free if end is None else (end - give, end + give))
     if name == "delay":
-        return _DELAY_SCALE * step, 0.0, longest_delay(owner, sample)
+        return _DELAY_SCALE * step, 0.0, sample.log.longest_delay(owner) * step
     source = sample.log[owner]
     if name in SLOPES:
         return drive / factor_reach(equation, owner, sample) / source.width ** SLOPES[name], *free

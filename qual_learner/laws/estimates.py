@@ -12,6 +12,7 @@ from qual_learner.laws.coordinates import LAGS
 from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import COVER, FOLDS, Fit, edge_profile, jumps_of, variable_of
 from qual_learner.laws.motion import lead
+from qual_learner.laws.objective import Sample
 from qual_learner.laws.parts import with_another_lag
 
 _LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
@@ -22,7 +23,7 @@ _MOST_STRETCHES = 5
 _SIZES = ("delay", *LAGS, "friction", "slack")  # which are never negative
 
 
-def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
+def describe(best: Fit, together: Mapping[str, tuple[str, ...]], whole: Sample) -> Law:
     """Ranges come from a jackknife over whole stretches, or from the curvature if that is wider.
 
     Pinned delays are set free for this, since they may still be out by part of a row.
@@ -36,7 +37,9 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
     equation = _stated(best.equation, best)
     # A pinned delay, or one more lag, would have moved the other figures.
     centres = [equation, *(_stated(rival, best, equation) for rival in _rivals(free))]
-    reaches = [_reaches(free, covariance, equation) for covariance in (jackknife, local)]
+    # Without its one step a log says nothing, so there the jackknife would not either.
+    covariances = [local, jackknife][: min(log.trials[equation.sources[0]], 2) or 1]
+    reaches = [_reaches(free, covariance, equation) for covariance in covariances]
     ranges = {}
     for key in equation:
         values, reach = [each[key] for each in centres], max(each[key] for each in reaches)
@@ -73,7 +76,7 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]]) -> Law:
         motion=sample.motion,
         horizon=sample.horizon * sample.step,
         trials=log.trials[equation.sources[0]],
-        unexplained=_unexplained(best),
+        unexplained=_unexplained(best, whole),
     )
 
 
@@ -165,9 +168,9 @@ def _edge_range(best: Fit, key: Key) -> tuple[float, float]:
     return float(low - column.noise), float(high + column.noise)
 
 
-def _unexplained(best: Fit) -> tuple[Stretch, ...]:
-    sample, log = best.sample, best.sample.log
-    astray = np.abs(best.errors) > max(_ASTRAY[0] * best.error, _ASTRAY[1] * sample.motion)
+def _unexplained(best: Fit, sample: Sample) -> tuple[Stretch, ...]:
+    log, errors = sample.log, sample.errors([best.equation])[0]
+    astray = np.abs(errors) > max(_ASTRAY[0] * best.error, _ASTRAY[1] * best.sample.motion)
     ticks = sample.ticks[astray]
     # Each window starts afresh from the readings, so a fault shows with gaps.
     apart = (np.diff(ticks) > sample.horizon / 2) | (np.diff(log.clock.runs[ticks]) != 0)

@@ -25,11 +25,13 @@ class Options:
         motors: With the delay, in rows, at which each best matches the sensor.
         factors: For each motor, the variables that do not depend on it.
         curves: Whether the parts that fit nearly any response are allowed.
+        claims: Whether bands, limits and gates are.
     """
 
     motors: Mapping[str, int]
     factors: Mapping[str, Sequence[str]]
     curves: bool = True
+    claims: bool = True
 
 
 def likeliest_factor(best: Fit, options: Options) -> tuple[str, float]:

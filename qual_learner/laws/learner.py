@@ -13,9 +13,11 @@ from qual_learner.laws.factors import Options
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.identification import Identifier
 from qual_learner.laws.log import Column, Log
+from qual_learner.laws.objective import Sample
 from qual_learner.laws.screening import Screen
 from qual_learner.laws.search import curves_of, improve, with_whole_delays
-from qual_learner.laws.significance import is_complete
+from qual_learner.laws.significance import is_complete, is_poor
+from qual_learner.laws.starts import Starts
 from qual_learner.laws.stillness import with_still_edges
 
 _LEAST_ROWS = 20
@@ -75,7 +77,7 @@ class _Learner:
                     function,
                 ]
                 del self._fits[name]
-            elif options != offered[name] and not is_complete(best):
+            elif options != offered[name] and not (is_complete(best) or is_poor(best)):
                 self._fits[name] = improve(best, options, only_factors=True)
 
         laws = [self._describe(name, self._fits[name]) for name in self._in_order()]
@@ -87,50 +89,62 @@ class _Learner:
     def _explain(self, sensor: Column, options: Options, rates: dict[str, derived.Rate]) -> None:
         name, matches = sensor.name, self._matches[sensor.name]
         has_target = any(causality.is_target(self._log[m], sensor) for m in options.motors)
-        if not has_target and (
-            copy := derived.as_copy(sensor, self._fits.values()) or self._as_function(name)
-        ):
-            self._derived.append(copy)
-            return
-        rate = rates.get(name)
-        as_rate = (
-            derived.as_rate(sensor, rate, self._fits[rate.position])
-            if rate and rate.position in self._fits
-            else None
+        # In a few trials, any two sensors of one machine may look alike.
+        is_tried = self._log.is_well_tried(matches[0].motor)
+        copy = (
+            None
+            if has_target or not is_tried
+            else derived.as_copy(sensor, self._fits.values()) or self._as_function(name)
         )
-        if as_rate and as_rate.error < 1.3 * sensor.noise + 0.02 * as_rate.motion:
-            self._derived.append(as_rate)
+        as_rate = self._as_rate(sensor, rates.get(name))
+        is_exact = (
+            as_rate and is_tried and as_rate.error < 1.3 * sensor.noise + 0.02 * as_rate.motion
+        )
+        if law := copy or (as_rate if is_exact else None):
+            self._derived.append(law)
             return
         speeds = next((r.speeds(self._log) for r in rates.values() if r.position == name), None)
-        identifier = Identifier(self._screen, self._log, sensor, matches, options, speeds)
+        identifier = Identifier(Starts(self._screen, self._log, sensor, matches, options), speeds)
         best = identifier.search(self._fits.values(), self._previous.get(name))
-        if as_rate and not (best and derived.beats(best, as_rate)):
+        if not best and (obeying := identifier.while_obeying()):
+            identifier, best = obeying, obeying.search()
+        if as_rate and not (best and (derived.beats(best, as_rate) or not is_tried)):
             self._derived.append(as_rate)
-            return
-        doubt = verdicts.doubt_of_cause(self._log, sensor, best, matches[0])
+        else:
+            self._adopt(best, identifier)
+
+    def _adopt(self, best: Fit | None, identifier: Identifier) -> None:
+        """Keep a law, or one for each side of a change, unless its cause is in doubt."""
+        sensor = identifier.starts.sensor
+        doubt = verdicts.doubt_of_cause(self._log, sensor, best, identifier.starts.matches[0])
         self._doubts += [doubt] if doubt else []
         if best is None or (doubt and doubt.kind == "feedback"):
             return
         if doubt and doubt.kind == "periodic" and not verdicts.shows_its_start(self._log, best):
             return
         if change := find_change(best, identifier):
-            self._former[name], self._fits[name] = change
-        else:
-            self._fits[name] = identifier.refined(best)
+            self._former[sensor.name], self._fits[sensor.name] = change
+        elif finished := identifier.finished(best):
+            self._fits[sensor.name] = finished
+
+    def _as_rate(self, sensor: Column, rate: derived.Rate | None) -> Law | None:
+        position = self._fits.get(rate.position) if rate else None
+        return derived.as_rate(sensor, rate, position) if rate and position else None
 
     def _as_function(self, name: str) -> Law | None:
         is_factor = any(name in best.equation.factors.values() for best in self._fits.values())
         sources = [] if is_factor else filter(_is_plain, self._fits.values())
-        return derived.as_function(self._log[name], sources)
+        tried = (s for s in sources if self._log.is_well_tried(s.equation.sources[0]))
+        return derived.as_function(self._log[name], tried)
 
     def _describe(self, name: str, best: Fit) -> Law:
-        together = {m: tuple(n for n in group if n != m) for group in self._groups for m in group}
-        for motor, others in together.items():
-            if others and causality.is_target(self._log[motor], self._log[name]):
-                together[motor] = tuple(
-                    m for m in others if causality.is_target(self._log[m], self._log[name])
-                )
-        law = describe(with_still_edges(with_whole_delays(best)), together)
+        log, sources, whole = self._log, best.equation.sources, best.sample.untracked
+        together = {m: causality.companions(m, self._groups, log[name], log) for m in sources}
+        if name not in self._former:
+            whole = replace(
+                Sample.of(log, log[name], log[sources[0]].known, whole.horizon), rates=whole.rates
+            )
+        law = describe(with_still_edges(with_whole_delays(best)), together, whole)
         if period := causality.period_of(self._log[best.equation.sources[0]]):
             law = with_open_delay(law, period * self._log.clock.step / 4)
         if name not in self._former:
@@ -149,9 +163,12 @@ class _Learner:
         for motor in lags:
             own = {motor, sensor.name, *(m for g in self._groups if motor in g for m in g)}
             others = [name for name in self._fits if own.isdisjoint(self._causes(name))]
+            flags = [
+                s for s in switches if not causality.is_triggered(self._log[s], self._log[motor])
+            ]
             # Of a level and a switch, it is the level that has a shape.
             motors = [m for m in lags if self._log[m].is_switch or not self._log[motor].is_switch]
-            factors[motor] = [*(other for other in motors if other != motor), *switches, *others]
+            factors[motor] = [*(other for other in motors if other != motor), *flags, *others]
         return Options(lags, factors)
 
     def _causes(self, name: str) -> Iterator[str]:

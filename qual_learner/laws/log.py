@@ -14,6 +14,8 @@ from qual_learner.signals.readings import clean_readings, usual_step
 
 _MOST_ROWS, _BLOCK = 40_000, 2_000  # more rows than this hardly narrow a range
 _LEAD_IN = 20  # rows
+_FEW_TRIALS = 5
+_LONGEST_WAIT = 60  # rows
 _DWELLING = 0.02  # of the rows
 _QUARTILE = 2.666  # of |fourth differences| of unit white noise
 
@@ -189,6 +191,14 @@ class Log:
     def is_swept(self, motor: str) -> bool:
         """Under one sweep, a dead time can't be told from a shift of the whole response."""
         return self.trials[motor] <= 1 and len(self.motors[motor].levels) > 3
+
+    def is_well_tried(self, motor: str) -> bool:
+        return self.trials[motor] > _FEW_TRIALS
+
+    def longest_delay(self, motor: str) -> int:
+        """In rows. After a few changes of a command, anything follows if one waits long enough."""
+        rows = len(self) // 4 if self.is_well_tried(motor) else _LONGEST_WAIT
+        return 0 if self.is_swept(motor) else rows
 
     def change(self, values: Floats, ticks: int) -> Floats:
         """How far the values have moved in the last `ticks`; NaN across a break."""

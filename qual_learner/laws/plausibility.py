@@ -3,7 +3,7 @@
 import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
-from qual_learner.laws.coordinates import HILLS, STOPS, longest_delay
+from qual_learner.laws.coordinates import HILLS, STOPS
 from qual_learner.laws.equation import BENDS, Equation, shape
 from qual_learner.laws.objective import Sample
 
@@ -68,9 +68,11 @@ def _has_plausible_body(equation: Equation, sample: Sample) -> bool:
     floor = own.get("hill_high", np.inf) - own.get("hill_low", -np.inf)
     if "stiffness" in own and not (own.keys() & HILLS and floor > _FLOOR * sensor.width):
         return False
+    if sample.log.is_swept(source) and (equation.has_load or own.keys() & STOPS):
+        return False  # under one sweep, these only bend a curve
     if equation.form != "level":  # what has no inertia does not swing, and is a level
         lag = own.get("time_constant", np.inf if equation.form == "acceleration" else 0.0)
-        return "wavenumber" not in own or lag > sample.step
+        return not equation.has_load or lag > 2 * sample.step
     if own.get("time_constant", 0.0) > len(sample.log) * sample.step:
         return False  # what never came near to settling is a rate
     if sensor.period and not follows_target(equation, source, sample):
@@ -89,7 +91,7 @@ def _has_plausible_corners(equation: Equation, source: str, sample: Sample) -> b
     ways = {"ignored_below": -1, "ignored_above": 1}
     ignored = (way * (motor.filled - term[name]) > 0 for name, way in ways.items() if name in term)
     return bool(
-        term["delay"] <= longest_delay(source, sample) + sample.step / 2
+        term["delay"] <= (sample.log.longest_delay(source) + 0.5) * sample.step
         and all(least <= corner <= greatest for corner in corners)
         and motor.at(-0.1) <= term.get("neutral", motor.middle) <= motor.at(1.1)
         and all(occasions(beyond, ~beyond) >= LEAST_OCCASIONS for beyond in ignored)

@@ -20,6 +20,7 @@ from qual_learner.signals.delays import Effect, LagSearch
 from qual_learner.signals.readings import bridged
 
 LONGEST_DELAY = 500  # rows
+HINT = 5.0  # nats of evidence, without which a weak match is not followed up
 _MOST_ROWS = 6_000
 Bank = list[tuple[Form, float]]
 _BANK: Bank = [
@@ -103,23 +104,19 @@ class Screen:
                 found.append(Match(guess, best.lag, share, evidence))
         return sorted(found, key=lambda match: -match.evidence)
 
-    def static(self, sensor: Column, motors: Collection[str]) -> Match:
-        """The best line through the readings themselves. A steady sweep's changes show nothing.
-
-        A sensor that often reads its command, all over its span, is taken for a servo.
-        """
+    def target_of(self, sensor: Column, motors: Iterable[str]) -> str:
+        """The motor whose command a sensor often reads, all over its span, if there is one."""
         for motor in (self._log[name] for name in motors):
-            gaps = np.abs(motor.values - sensor.values)
-            if (
-                np.mean(gaps < _NEAR_TARGET * sensor.width) > _OFTEN
-                and motor.width < 2 * sensor.width
-            ):
-                guess = self._guess(sensor, Filter("level", 1.0, 0), {motor.name: 1.0})
-                if (
-                    np.nanstd(np.where(gaps < _NEAR_TARGET * sensor.width, motor.values, np.nan))
-                    > sensor.width / 10
-                ):
-                    return Match(guess.changed({(OWN, "offset"): motor.middle}), 0, 1.0, 0.0)
+            met = motor.values[np.abs(motor.values - sensor.values) < _NEAR_TARGET * sensor.width]
+            if len(met) > _OFTEN * len(motor.values) and met.std() > sensor.width / 10:
+                return motor.name
+        return ""
+
+    def static(self, sensor: Column, motors: Collection[str]) -> Match:
+        """The best line through the readings themselves. A steady sweep's changes show nothing."""
+        if name := self.target_of(sensor, motors):
+            guess = self._guess(sensor, Filter("level", 1.0, 0), {name: 1.0})
+            return Match(guess.changed({(OWN, "offset"): self._log[name].middle}), 0, 1.0, 0.0)
         likeness = {name: correlation(self._log[name].values, sensor.values) for name in motors}
         name = max(likeness, key=lambda name: abs(likeness[name]))
         slope = likeness[name] * np.nanstd(sensor.values) / np.nanstd(self._log[name].values)
@@ -195,7 +192,7 @@ class Screen:
         offset = sensor.mean if best.form == "level" else 0.0
         for name, slope in slopes.items():
             motor, gain = self._log[name], slope / (step if best.form == "rate" else 1.0)
-            lag = 0 if self._log.is_swept(name) else best.lag
+            lag = min(best.lag, self._log.longest_delay(name))
             terms[name] = {"gain": gain, "delay": lag * step, "centre": motor.middle}
             offset += gain * (motor.middle - motor.mean)
         own = {"offset": offset, "time_constant": max(best.time_constant, 0.5) * step}

@@ -13,7 +13,7 @@ from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import NEARLY_WHITE, Sample
 from qual_learner.laws.parts import propose_parts
 from qual_learner.laws.plausibility import follows_target, is_plausible
-from qual_learner.laws.shapes import CURVES, EDGES, propose_shapes
+from qual_learner.laws.shapes import CURVES, EDGES, JUMPS, propose_shapes
 from qual_learner.laws.witness import is_credible, is_pinned, unwitnessed
 
 _MOST_ROUNDS = 14
@@ -23,7 +23,7 @@ _UNWITNESSED = 0.3  # the further cost of a band or a limit that the data hardly
 _USUAL_DELAY = 30  # rows
 _PLAIN_STOP = 0.3  # the cost of a stop at which readings pile up; a pinned one earns as much
 _SWEPT_LAG = 5.0  # under one sweep, a lag mostly shifts the band
-_CLAIMS = "band", "ignored", "open", "drive", "factor", "hill", *STOPS
+_LANDMARKS = "band", "ignored", "open", "drive", "hill", *STOPS
 _SURE = 2.5  # standard errors
 # What a parameter costs, if not 1: a claim was picked from more tries, and is worse to get wrong.
 _WEIGHTS = {
@@ -34,6 +34,7 @@ _WEIGHTS = {
     **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
     **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
     **dict.fromkeys((*STOPS, *HILLS), 1.7),
+    **dict.fromkeys(JUMPS, 0.4),
     "factor_zero": 4.0,
     "delay": 3.0,
 }
@@ -64,6 +65,13 @@ def curves_of(equation: Equation) -> list[Key]:
     return [key for key in equation if key[1] in (*CURVES, "drag", "slack")]
 
 
+def claims_of(equation: Equation, sample: Sample) -> list[Key]:
+    """The parts that would be landmarks, but for stops that the readings themselves show."""
+    stops = ((side, STOPS[side > 0]) for side in (-1, 1) if STOPS[side > 0] in equation.own)
+    seen = [name for side, name in stops if is_pinned(equation, side, sample)]
+    return [key for key in equation if key[1].startswith(_LANDMARKS) and key[1] not in seen]
+
+
 def advantage(new: Fit, old: Fit) -> float:
     """How much less the new fit costs. A larger law must also do better on held-out rows."""
     price = min(new, old, key=lambda each: each.loss).price
@@ -81,7 +89,9 @@ def advantage(new: Fit, old: Fit) -> float:
 def _claims(best: Fit) -> int:
     """The parts that nothing but the fit speaks for."""
     seen = [STOPS[side > 0] for side in best.sample.sensor.dwellings]
-    return sum(name.startswith(_CLAIMS) and name not in seen for _, name in best.equation)
+    return sum(
+        name.startswith((*_LANDMARKS, "factor")) and name not in seen for _, name in best.equation
+    )
 
 
 def _gains_throughout(better: Fit, worse: Fit) -> bool:
@@ -135,7 +145,11 @@ def _proposals(best: Fit, options: Options) -> list[tuple[Equation, float]]:
     for source in best.equation.sources:
         proposals += propose_shapes(best, source)
     present, hopeful = size(best.equation, sample), []
-    for equation, loss in (p for p in proposals if options.curves or not curves_of(p[0])):
+    for equation, loss in proposals:
+        if (curves_of(equation) and not options.curves) or (
+            claims_of(equation, sample) and not options.claims
+        ):
+            continue
         gain, toll = best.loss - loss, best.price * (size(equation, sample) - present)
         toll -= _UNWITNESSED * sum(key not in equation for key in unwitnessed(best))
         generous = gain * _OPTIMISM if gain > 0 else gain / _OPTIMISM**2

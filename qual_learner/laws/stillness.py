@@ -21,9 +21,9 @@ def with_still_band(equation: Equation, motor: Column, sensor: Column) -> Equati
     known = motor.known & sensor.known
     order = np.argsort(motor.values[known], kind="stable")
     commands, readings = motor.values[known][order], sensor.values[known][order]
-    ranked, blur = np.sort(readings), _STILL * sensor.width
+    ranked, blur = np.sort(readings), _STILL * sensor.width + 4 * sensor.noise
     rest = ranked[np.argmax(np.searchsorted(ranked, ranked + blur) - np.arange(len(ranked)))]
-    is_same = np.r_[False, np.abs(np.diff(readings)) < blur / 3, False]
+    is_same = np.r_[False, np.abs(np.diff(readings)) < blur / 3 + sensor.noise, False]
     is_still = (np.abs(readings - rest) < _STUCK * sensor.width) & (is_same[1:] | is_same[:-1])
     tally = np.r_[0, np.where(is_still, 1, -1).cumsum()]
     end = int(np.argmax(tally - np.minimum.accumulate(tally)))
@@ -44,7 +44,7 @@ def with_still_edges(best: Fit) -> Fit:
     """Move a rough law's edges to where the sensor was seen to be still, if it has no lag."""
     equation, sample, source = best.equation, best.sample, best.equation.sources[0]
     edges = [(source, edge) for edge in EDGES]
-    is_rough = best.error > _STILL * sample.sensor.width / 2 and sample.log.is_swept(source)
+    is_rough = best.error > _STILL * sample.sensor.width / 2 + 2 * sample.sensor.noise
     if is_rough and equation.is_prompt and all(edge in equation for edge in edges):
         still = with_still_band(equation, sample.log[source], sample.sensor)
         best = fit(still, sample, edges) if still else best

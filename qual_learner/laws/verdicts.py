@@ -14,7 +14,7 @@ from qual_learner.laws.equation import Key
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column, Log
 from qual_learner.laws.plausibility import NARROWEST_BAND, follows_target
-from qual_learner.laws.screening import Match
+from qual_learner.laws.screening import HINT, Match
 from qual_learner.laws.shapes import EDGES
 from qual_learner.laws.significance import is_complete
 from qual_learner.laws.witness import CLEAR, reach_of, systematic_error
@@ -43,8 +43,11 @@ def doubt_of_cause(log: Log, sensor: Column, best: Fit | None, match: Match) -> 
         follows |= not (is_driven and lag == 0)
         leads = is_driven or (leads and lag > 0)
     # What follows a sensor can't foretell it.
-    if best and (lag or sum(best.equation.own.get(name, 0.0) for name in LAGS) > log.clock.step):
-        leads |= best.error < _FORETOLD * best.sample.motion
+    if best and best.error < _FORETOLD * best.sample.motion and follows and not leads:
+        settling = sum(best.equation.own.get(name, 0.0) for name in LAGS)
+        leads = lag > 0 or (
+            settling > log.clock.step and not causality.lags_behind(motor, sensor, log)
+        )
     if follows:
         return Doubt("closed_loop" if leads and best else "feedback", pair)
     if causality.period_of(motor):
@@ -141,6 +144,8 @@ def _unmatched(
 ) -> Iterator[Exclusion]:
     """For a sensor with no law, the best match of all those tried is itself an upper bound."""
     change = float(np.nanstd(log.change(sensor.values, min(16, len(log) // 2))))
+    if any(match.evidence > HINT for match in matches):  # something is there, if no law
+        return
     for motor in motors:
         share = max((match.share for match in matches if match.motor == motor), default=1.0)
         if math.sqrt(share) < _NEGLIGIBLE:

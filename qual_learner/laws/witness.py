@@ -29,6 +29,7 @@ _LEAST_PRESSED = 6  # rows
 CLEAR = 5.0  # systematic errors that a dead band must span
 _PACES = "slew_limit", "speed_limit"
 _PINNED_ROWS = 20
+_ROUGH = 0.04  # of a sensor's motion
 _AS_WELL = 3.0  # times the usual error: the most at the commands that are said to be ignored
 
 
@@ -43,6 +44,8 @@ def is_credible(best: Fit) -> bool:
         usual = np.abs(best.errors[~beyond]).mean() + best.sample.floor if not beyond.all() else 0.0
         if not beyond.any() or np.abs(best.errors[beyond]).mean() > _AS_WELL * usual:
             return False
+    if "stiffness" in equation.own and best.error > _ROUGH * best.sample.motion + 2 * sensor.noise:
+        return False  # three free corners fit much that is no hill
     is_level, give = equation.form == "level", _give(sensor)
     for name in (name for name in SIDES if name in equation.own and (is_level or name in STOPS)):
         past = SIDES[name] * (sensor.values[sensor.known] - equation[OWN, name])
