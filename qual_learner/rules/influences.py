@@ -100,8 +100,8 @@ class Influence:
         return shape({estimate.name: estimate.value for estimate in estimates}, commands)
 
     def lagged(self, drive: Floats) -> Floats:
-        """Pass a drive through one first-order lag, as long as the law's two together."""
-        time_constant = self.law.value("time_constant") + self.law.value("inertia")
+        """Pass a drive through the law's lag. A level's inertia makes it ring, but no later."""
+        time_constant = self.law.value("time_constant")
         keep = math.exp(-self.experience.step_time / time_constant) if time_constant > 0 else 0.0
         return np.asarray(lfilter([1 - keep], [1, -keep], drive - drive[0]) + drive[0])
 

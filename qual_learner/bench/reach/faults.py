@@ -20,6 +20,7 @@ _HEALTHY = 200  # steps before the fault
 _PATIENCE = 2000
 _DEADLINE = 5.0  # seconds
 _HOUR = 3600.0
+_CRIPPLED = 0.2  # of a command's effect: a fault that leaves no more has begun to show
 
 Breakage = Callable[[float], float]
 
@@ -105,14 +106,13 @@ def _watched(
 
 
 def time_to_name(robot: Robot, model: Model, breakage: Breakage, seed: int) -> float:
-    """From the first command that the fault takes away or reverses, to an alarm on its motor."""
+    """From the first command that the fault cripples or reverses, to an alarm on its motor."""
     steps = _watched(robot, model, seed, breakage, _PATIENCE)
     dead_band = robot.world.tray.coulomb_friction if robot.world and robot.world.tray else 0.0
 
     def is_spoiled(command: float) -> bool:
-        return (
-            abs(command) > dead_band and breakage(command) * math.copysign(1, command) <= dead_band
-        )
+        due, left = abs(command) - dead_band, breakage(command) * math.copysign(1, command)
+        return due > 0 and left - dead_band <= _CRIPPLED * due
 
     used = (step for step in steps if is_spoiled(step.motors[0]))
     named = (step for step in steps if robot.schema.names[0] in step.command.alarm)

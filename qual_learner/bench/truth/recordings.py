@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qual_learner.core.errors import InputError
 from qual_learner.core.model import Model
-from qual_learner.plan.inverse import settling_steps
+from qual_learner.plan.inverse import driving_law
 from qual_learner.storage.reading import Reading, read_recordings
 from qual_learner.storage.recording import Selection
 
@@ -22,7 +22,7 @@ class Effect:
 
     Attributes:
         delay: The dead time, if it is known.
-        lag: The time constants that follow it, for a method that tells the two apart.
+        lag: The time constant that follows it, for a method that tells the two apart.
     """
 
     motor: str
@@ -53,7 +53,7 @@ class Case:
     Attributes:
         effects: The sign of each effect that must be found, by motor and sensor.
         delay: The range in which the dead time of each of those must lie, if it is known.
-        is_shift: That range is of the best plain shift instead, which includes the lags.
+        is_shift: That range is of the best plain shift instead, which includes the lag.
         landmarks: The variable and the range of each landmark that must be found.
         also_true: Pairs of motor and sensor that are related, but need not be found.
         allowed: Ranges in which a landmark is neither required nor false.
@@ -93,7 +93,8 @@ def findings_of(model: Model) -> Findings:
         if cause.variable in motors and rule.effect.direction and cause.side:
             sign = cause.side * rule.effect.direction
             sensor = rule.effect.variable
-            lag = settling_steps(model.rules, sensor) * model.rules.step_time
+            law = driving_law(model.rules, sensor)
+            lag = law.value("time_constant") if law else 0.0
             effects.append(Effect(cause.variable, sensor, sign, rule.delay, lag))
     thresholds = {
         name: tuple(mark.value for mark in model.rules.landmarks_of(name) if mark.is_learned)
