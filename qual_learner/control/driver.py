@@ -38,6 +38,7 @@ class Driver:
         self._segment = first_segment
         self._last: Step | None = None
         self._interrupted = False
+        self._test_way = 1.0
         self.rest: Motors = tuple(
             0.0 if robot.base else motor.nearest_allowed(0.0) for motor in self._motors
         )
@@ -101,8 +102,9 @@ class Driver:
         instead = None
         if self.fence and override == TESTING:
             # A turn that is under way goes on, since its commands are already on their way.
-            rate = math.copysign(self.fence.top_turn_rate, base.twist(*self.output)[1])
-            instead = Override(TESTING, rate)
+            if not (last and last.override == TESTING):
+                self._test_way = math.copysign(1.0, base.twist(*self.output)[1])
+            instead = Override(TESTING, self._test_way * self.fence.top_turn_rate)
         elif self.fence and not override:
             instead = self.fence.judge(*base.twist(*output))
         if instead:

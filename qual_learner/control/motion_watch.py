@@ -24,6 +24,7 @@ _JITTER = 0.1  # s
 _GAINS = 0.65, 1.35  # of a healthy wheel: slip, rounding, a sagging battery
 _SLIDE = math.sin(math.radians(10))  # of the way ahead; the nudge passes a marker 8° askew
 _CREEP = 0.002  # m/s of drift that is never added up
+_ROUNDING = 0.012  # m/s: a TurtleBot3 cuts its speed, which turns a wheel that was told to stand
 _HEADING_ARM = 0.2  # m: a heading may be wrong by the pose's error over this
 _UNSEEN_TRAVEL = 0.025  # m, beyond the pose's error, that a still wheel may be told to roll
 _UNSEEN_TIME = 0.45  # s likewise, at a pace at which it has rolled before
@@ -105,7 +106,8 @@ class _Stillness:
 
     Attributes:
         since: When the first of those commands was given; infinite if there was none.
-        test: Once the wheel is suspect, its `excess` is how far it must have rolled since.
+        test: Once the wheel is suspect, its `excess` is how far it must have rolled since the
+            time `tested_from`.
     """
 
     def __init__(self, pose_error: float, sure_speed: float) -> None:
@@ -115,7 +117,7 @@ class _Stillness:
 
     def _restart(self) -> None:
         self._path = self._fastest = self._at = self._least = self._most = 0.0
-        self.since = math.inf
+        self.since = self.tested_from = math.inf
         self.test: _Sums | None = None
 
     @property
@@ -138,6 +140,7 @@ class _Stillness:
             self._restart()
         elif not self.test and self._path > patience:
             self.test, self._least, self._most = _Sums(), self._at, self._at
+            self.tested_from = start
 
 
 class MotionWatch:
@@ -197,14 +200,21 @@ class MotionWatch:
         for side, wheel in enumerate(self._wheels):
             wheel.add(told[side], seen[side], max(map(abs, speeds[side])), start)
 
-        # A marker that was hidden may have been knocked round, so then no hiccup is allowed for.
-        delays = (latency - _JITTER, latency + _JITTER) if was_hidden else (0.0, latency + _HICCUP)
-        rolls = self._rolls(start, due, *delays)
-        for side, (wheel, (low, high)) in enumerate(zip(self._wheels, rolls, strict=True)):
+        # A test turns one way, so whatever it commanded before the longest delay must have shown.
+        # Unlike the bounds, that still adds up when pauses cut the test into short pieces.
+        longest = latency + _HICCUP
+        first, last = self._log.travel(start - longest), self._log.travel(due - longest)
+        for side, wheel in enumerate(self._wheels):
             if wheel.test:
-                wheel.test.add(max(low, -high, 0.0), start, told[side], seen[side])
+                rolled = abs(last[side] - first[side]) * (start - longest >= wheel.tested_from)
+                least = self._least_speed(rolled / (due - start)) * (due - start)
+                wheel.test.add(least, start, told[side], seen[side])
                 if wheel.has_failed:
                     return _describe(side, wheel.test, due)
+
+        # A marker that was hidden may have been knocked round, so then no hiccup is allowed for.
+        delays = (latency - _JITTER, latency + _JITTER) if was_hidden else (0.0, longest)
+        rolls = self._rolls(start, due, *delays)
         for index, (low, high) in enumerate(self._bounds(rolls, due - start, math.hypot(dx, dy))):
             over, under = self._cusums[index]
             over.add(seen[index] - high, start, told[index], seen[index])
@@ -237,7 +247,8 @@ class MotionWatch:
         stray = self._lever * most_turn + creep
         # Between two poses that are far apart, the turn may have come first or last.
         slide = stray + moved * min(_SLIDE + most_turn / 2, 1.0)
-        wheels = [(low - stray, high + stray) for low, high in rolls]
+        loose = stray + (_ROUNDING * elapsed if any(lows) or any(highs) else 0.0)
+        wheels = [(low - loose, high + loose) for low, high in rolls]
         return [*wheels, turn, (-slide, slide)]
 
     def _least_speed(self, told: float) -> float:

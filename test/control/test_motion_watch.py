@@ -54,6 +54,16 @@ def test_the_slower_wheel_of_a_curve_is_named_with_what_it_was_told_and_what_it_
     assert sum(not row.override for row in rig.rows[:earlier]) > 30  # the healthy rows stay
 
 
+def test_a_jam_is_found_though_pauses_keep_cutting_the_test_short():
+    rig = holding((3.0, 5.0), "turtlebot3_burger")
+    rig.run(3.0)
+    rig.base.flaws = replace(rig.base.flaws, gains=(0.0, 1.0))
+    for _ in range(4):
+        rig.run(0.5)
+        rig.links.scenes_held_until = rig.now + 0.25
+    assert (rig.guard.state, rig.guard.pauses > 1) == ("fault", True)
+
+
 @pytest.mark.parametrize(("band", "command"), [(0.8, (0.6, -0.6)), (2.0, (1.5, 3.5))])
 def test_a_dead_band_can_be_probed_for_as_long_as_one_likes(band, command):
     rig = holding(command, dead_band=band, rounding=0.0)
