@@ -48,7 +48,7 @@ def measure(options: Options) -> Result:
             started(_free_world(shipped, folder, operator.namespace, options.first_seed)),
             operator.launching(settings, "use_sim_time:=true"),
         ):
-            operator.until(lambda: operator.message("preflight") == "ready", _PATIENCE)
+            operator.until(lambda: operator.message("preflight") == "ready")
             operator.call("arm")
             operator.until(lambda: operator.state in ("driving", "fault"), _PATIENCE)
             began = time.monotonic()
@@ -67,11 +67,9 @@ def _free_world(shipped: Path, folder: Path, namespace: str, seed: int) -> Graph
     """A lock-step run's server and bridge, set running and with /clock."""
     settings = RunSettings(str(shipped), seed=seed, out=str(folder), camera=True)
     graph = gazebo_graph(settings, namespace)
-    world, bridged = folder / "world.sdf", shipped.with_suffix(".bridge.yaml")
+    world, bridged = folder / "world.sdf", folder / "world.bridge.yaml"
     world.write_text(re.sub("(?<=<real_time_factor>)[^<]*", str(_TOP_SPEED), world.read_text()))
-    with_clock = folder / bridged.name
-    with_clock.write_text(yaml.safe_dump([*yaml.safe_load(bridged.read_bytes()), _CLOCK]))
+    bridged.write_text(yaml.safe_dump([*yaml.safe_load(bridged.read_bytes()), _CLOCK]))
     server, bridge = (member for member in graph.members if isinstance(member, Program))
-    command = tuple(word.replace(str(bridged), str(with_clock)) for word in bridge.command)
-    members = replace(server, command=(*server.command, "-r")), replace(bridge, command=command)
+    members = replace(server, command=(*server.command, "-r")), bridge
     return replace(graph, members=members)
