@@ -47,7 +47,8 @@ class Driver:
         if robot.base and (self._limits.fence or self._limits.clearance):
             hold = max(self._limits.timeout, robot.step) if real_time else robot.step
             blind = 0.0 if real_time else _LONGEST_BLIND
-            self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind)
+            slack = self._limits.pose_error if real_time else 0.0
+            self.fence = Fence(robot.base, self._limits, robot.top_command, hold, blind, slack)
 
     def drive(
         self, scene: Scene, observation: Observation, command: Command, test: bool = False

@@ -44,11 +44,19 @@ class Fence:
         top_wheel: The fastest wheel speed, in rad/s.
         hold: The longest that one command lasts, in seconds.
         blind: How long the robot may drive on unseen, by dead reckoning.
+        slack: How far it may stray before a wrong pose or a jammed wheel is noticed, in metres.
     """
 
     def __init__(
-        self, base: Base, limits: GuardLimits, top_wheel: float, hold: float, blind: float
+        self,
+        base: Base,
+        limits: GuardLimits,
+        top_wheel: float,
+        hold: float,
+        blind: float,
+        slack: float,
     ) -> None:
+        self._slack = slack
         self._blind = blind
         self._base = base
         self._limits = limits
@@ -68,11 +76,11 @@ class Fence:
     @property
     def reach(self) -> float:
         """How far beyond its last measured position the robot may come to rest, in metres."""
-        return self.top_speed * self.latency + self.overrun
+        return self.top_speed * self.latency + self.overrun + self._slack
 
     @property
     def overrun(self) -> float:
-        """The part of `reach` that is left over if the latency takes all of its own."""
+        """The part of `reach` that a healthy robot is always kept back by."""
         speed, limits = self.top_speed, self._limits
         return speed * self._hold + speed**2 / (2 * limits.braking) + limits.pose_error
 
