@@ -74,7 +74,7 @@ def measure(options: Options) -> Result:
 
 def _how() -> str:
     if can_launch():
-        return "Through hardware.launch.py."
+        return "Through hardware.launch.py. Only the cut link starts its graph without it."
     return "There is no `ros2` here, so the launch file's graph was started without it."
 
 
