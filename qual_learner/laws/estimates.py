@@ -17,6 +17,7 @@ from qual_learner.laws.parts import with_another_lag
 
 _LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
 _PLAUSIBLE_NATS = 3.0  # an edge that is less likely than the best by more is ruled out
+_REFUTED = 4.0  # times the error, in the rows that an edge decides
 _ASTRAY = 5.0, 0.2  # a row is unexplained past this many errors, and this share of the motion
 _LEAST_ASTRAY = 5  # rows
 _MOST_STRETCHES = 5
@@ -160,9 +161,15 @@ def _edge_range(best: Fit, key: Key) -> tuple[float, float]:
     """The values that were seen on either side of all the places that fit nearly as well."""
     sample, value = best.sample, best.equation[key]
     column = sample.log[variable_of(best.equation, key)]
-    profiles = [edge_profile(best, key, reach)[:2] for reach in (0.05, 0.006)]
-    places, losses = (np.concatenate(parts) for parts in zip(*profiles, strict=True))
-    likely = np.r_[value, places[losses <= losses.min() + _margin(best)]]
+    profiles = [edge_profile(best, key, reach) for reach in (0.05, 0.006)]
+    places, losses = (np.concatenate([each[i] for each in profiles]) for i in (0, 1))
+    errors = sample.errors([equation for each in profiles for equation in each[2]])
+    # A rough law may yet be exact at rest, where its loss hardly notices a wrong edge.
+    differences = np.abs(errors - best.errors)
+    differ = differences > differences.max(axis=1, keepdims=True) / 2
+    theirs, ours = (np.sum(np.abs(each) * differ, axis=1) for each in (errors, best.errors))
+    is_refuted = (theirs > _REFUTED * ours) & (differ.sum(axis=1) >= _LEAST_ASTRAY)
+    likely = np.r_[value, places[(losses <= losses.min() + _margin(best)) & ~is_refuted]]
     low = column.levels[column.levels < likely.min()].max(initial=column.span[0])
     high = column.levels[column.levels > likely.max()].min(initial=column.span[1])
     return float(low - column.noise), float(high + column.noise)

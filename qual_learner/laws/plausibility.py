@@ -125,6 +125,8 @@ def _has_plausible_curve(equation: Equation, source: str, sample: Sample) -> boo
     low, high = term.get("ignored_below", span[0]), term.get("ignored_above", span[1])
     drive = np.sign(term["gain"]) * shape(obeyed, np.linspace(low, high, 200))
     size = np.ptp(drive)
+    if equation.unsigned and sample.log.is_swept(source) and not band_of(equation, sample, source):
+        return False  # anything may fall and then rise, once
     if equation.unsigned and min(-drive[0], drive[-1]) < _FLAT * size:
         return False
     starts_flat = np.ptp(drive[:10]) < _FLAT * size / 20 and not band_of(equation, sample, source)
