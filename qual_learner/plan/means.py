@@ -200,6 +200,8 @@ class Means:
             if not law or law.form != "level" or rule.effect.level:
                 return
             bounds = {term.source: self._bounds(term.source) for term in law.terms}
+            if cause.variable not in bounds:  # it only scales the motor that does the steering
+                return
             self.inverses[name] = InverseLaw.of(model, name, bounds)
             threshold = 0.0 if allowed.low < 0 < allowed.high else allowed.middle
             limit, neutral = allowed.end(cause.direction), {cause.variable: np.array([threshold])}

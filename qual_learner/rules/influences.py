@@ -36,6 +36,7 @@ class Influence:
         order: How many times the drive is integrated to give the reading. It is 1 for a position,
             0 for a speed or a servo, and -1 for a servo's speed.
         rest: The reading under no drive, unless the order is 1.
+        is_turned: It restates a product from the side of its factor, and so has no landmarks.
     """
 
     experience: Experience
@@ -45,6 +46,7 @@ class Influence:
     scale: float
     order: int
     rest: float
+    is_turned: bool = False
 
     @property
     def motor(self) -> Signal:
@@ -152,6 +154,23 @@ class Influence:
         """Whether the time that it takes to turn round depends on more than a time constant."""
         return self.law.form == "acceleration" or self.law.get("slew_limit") is not None
 
+    def turned(self) -> Iterator["Influence"]:
+        """A second motor that only scales this one's term is one that a level follows too."""
+        term, zero = self.term, self.term.get("factor_zero")
+        if self.order or not zero or self.is_gated or len(self.factor_signs) > 1:
+            return
+        is_motor = self.experience.signals[term.factor].variable.role == "motor"
+        if not is_motor or term.factor in self._stepped.sources:
+            return
+        commands = np.linspace(*self.motor.limits, _POINTS)
+        drives = self.curve(commands)
+        gain = (drives[-1] - drives[0]) / self.motor.span
+        values = {"gain": gain, "centre": zero.value, "delay": term.value("delay")}
+        values["factor_zero"] = commands[np.abs(drives).argmin()]
+        estimates = tuple(Estimate(name, *[float(value)] * 3) for name, value in values.items())
+        other = Term(estimates, term.factor, term.source)
+        yield replace(self, law=replace(self.law, terms=(other,)), term=other, is_turned=True)
+
     def where_known(self, values: Floats) -> Bools:
         return ~np.isnan(self.command + values)
 
@@ -196,7 +215,8 @@ def _influences_on(
     for term in law.terms:
         if not law.is_derived:
             is_level = law.form == "level"
-            yield Influence(experience, law, term, sensor, 1.0, 1 - is_level, offset * is_level)
+            own = Influence(experience, law, term, sensor, 1.0, 1 - is_level, offset * is_level)
+            yield from (own, *own.turned())
         if not (law.is_derived and (gain := _mean_slope(law, experience.signals[term.source]))):
             continue
         is_copy = law.form == "copy"

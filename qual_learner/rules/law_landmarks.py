@@ -33,6 +33,7 @@ class _Corner:
 def read_landmarks(influences: Sequence[Influence], spaces: Spaces) -> tuple[Spaces, Marks]:
     """Add the laws' landmarks. Two laws share one, the better known, if their ranges agree."""
     own = [each for each in influences if each.sensor.name == each.law.sensor]
+    own = [each for each in own if not each.is_turned]
     corners = [corner for influence in own for corner in _corners(influence)]
     marks: Marks = {}
     for corner in sorted(corners, key=lambda corner: corner.estimate.high - corner.estimate.low):

@@ -176,6 +176,15 @@ def test_a_direction_pin_joins_the_context(read):
     assert learned(model, "pin") == []
 
 
+def test_a_motor_that_scales_another_is_followed_too(read):
+    scaled = law("level", term(factor="w", factor_zero=2.0, neutral=-1.5), time_constant=0.1)
+    model = read([scaled], u=steps(hold=100), w=steps(seed=1))
+    rules = [rule for rule in motions(model) if rule.cause.variable == "w"]
+    assert {(r.cause.direction, r.effect.direction) for r in rules} == {(-1, -1), (1, 1)}
+    assert all(rule.reliability > 0.8 for rule in rules)
+    assert learned(model, "w") == []
+
+
 def test_an_interlock_is_a_threshold_of_its_factor(read):
     gate = law("level", term("w", centre=0.0), sensor="y", time_constant=0.5)
     gated = law("rate", term(factor="y", open_above=-0.4, **BAND))
