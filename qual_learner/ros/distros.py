@@ -4,11 +4,11 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 except ImportError:
-    from rclpy.qos_event import SubscriptionEventCallbacks
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
 
-__all__ = ["SubscriptionEventCallbacks", "has_publisher"]
+__all__ = ["PublisherEventCallbacks", "SubscriptionEventCallbacks", "has_publisher"]
 
 
 def has_publisher(node: Node, subscription: Subscription) -> bool:

@@ -7,6 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from qual_learner.ros.conversions import stamp_of
+from qual_learner.ros.distros import PublisherEventCallbacks
 
 # Reliable suits both kinds of subscriber, and with a depth of 1 no old command is ever resent.
 _QOS = QoSProfile(depth=1)
@@ -32,7 +33,8 @@ class BaseLink:
         self._stamped = stamped
         self._frame = frame
         kind = TwistStamped if stamped else Twist
-        self.publisher = node.create_publisher(kind, topic, _QOS)
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)  # preflight judges the QoS
+        self.publisher = node.create_publisher(kind, topic, _QOS, event_callbacks=quiet)
         self.skew = 0.0
 
     def send(self, speed: float, turn_rate: float) -> None:

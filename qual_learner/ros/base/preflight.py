@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from qual_learner.core.base import Base
@@ -13,6 +14,8 @@ from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Scene
 from qual_learner.ros.base import deadman
 from qual_learner.ros.base.link import type_name
+from qual_learner.ros.distros import SubscriptionEventCallbacks
+from qual_learner.ros.topics import LATCHED
 
 HARMLESS_SKEW = 0.25  # s
 
@@ -90,6 +93,22 @@ def base_subscriptions(node: Node, topic: str) -> list[Any]:
     """Those that may be a base's."""
     subscriptions = node.get_subscriptions_info_by_topic(topic)
     return [info for info in subscriptions if not _ONLOOKERS.match(info.node_name)]
+
+
+def peer_if_hidden(node: Node, commands: Publisher) -> bool:
+    """A Discovery Server names a topic's other publishers only to those that subscribe to it.
+
+    The subscription asks for a durability that none offers, so it is sent nothing: writing to a
+    driver that hangs could hold the deadman up.
+    """
+    topic = commands.topic_name
+    if _beside(node, deadman.NAME) in map(_full_name, node.get_publishers_info_by_topic(topic)):
+        return False
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    node.create_subscription(
+        commands.msg_type, topic, lambda _: None, LATCHED, event_callbacks=quiet
+    )
+    return True
 
 
 def rival_problems(node: Node, base: Base, topic: str) -> Iterator[str]:

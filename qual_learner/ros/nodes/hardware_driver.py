@@ -4,6 +4,7 @@ It needs only rclpy, the messages, NumPy and YAML, so that it can run on the rob
 """
 
 import math
+import os
 import time
 from dataclasses import replace
 
@@ -64,9 +65,7 @@ class HardwareDriverNode(GraphNode):
         self.listen(topics.SCENE, self._see)
         self.listen(topics.COMMAND, self._obey)
         self.create_subscription(Odometry, base.odometry, self._read_clock, qos_profile_sensor_data)
-        # A Discovery Server names the other publishers on a topic only to those that subscribe.
-        kind = self._link.publisher.msg_type
-        self.create_subscription(kind, base.topic, lambda _: None, qos_profile_sensor_data)
+        self._is_peering = False
         # No one QoS hears every publisher, misses nothing, and learns of a stop that is latched.
         for qos in (qos_profile_sensor_data, QoSProfile(depth=10), topics.LATCHED):
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
@@ -198,6 +197,8 @@ class HardwareDriverNode(GraphNode):
                 guard.fault(f"The base no longer subscribes to {self._topic}.")
             self._act()
             return
+        if not self._is_peering and now - self._began > _DISCOVERY / 2:
+            self._is_peering = preflight.peer_if_hidden(self, self._link.publisher)
         problems = self._problems()
         if problems and now - self._began < _DISCOVERY:
             return
@@ -237,4 +238,7 @@ class HardwareDriverNode(GraphNode):
 
 
 def main() -> int:
+    # A process that hangs inside Fast DDS's shared memory holds up all that write to it for
+    # seconds, and the base may be one of them.
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     return run_node(HardwareDriverNode)
