@@ -49,6 +49,8 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]], whole: Sample) 
             max(low, 0.0) if key[1] in _SIZES else low,
             max(values[0] + reach, values[1] + reach, *values),
         )
+    for key in (key for key in equation if key[1] == "delay" and not equation[key]):
+        ranges[key] = 0.0, max(ranges[key][1], sample.step / 2)
     for key in jumps_of(equation):
         ranges[key] = _edge_range(free, key)
 
@@ -82,7 +84,7 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]], whole: Sample) 
 
 
 def with_open_delay(law: Law, reach: float) -> Law:
-    """Under one frequency, a longer dead time would pass for a lag or another gain."""
+    """Under one frequency or one sweep, a longer dead time would pass for something else."""
     first, *others = law.terms
     estimates = (
         replace(e, low=0.0, high=e.high + reach) if e.name == "delay" else e
@@ -163,16 +165,24 @@ def _edge_range(best: Fit, key: Key) -> tuple[float, float]:
     column = sample.log[variable_of(best.equation, key)]
     profiles = [edge_profile(best, key, reach) for reach in (0.05, 0.006)]
     places, losses = (np.concatenate([each[i] for each in profiles]) for i in (0, 1))
-    errors = sample.errors([equation for each in profiles for equation in each[2]])
+    rivals = [equation for each in profiles for equation in each[2]]
+    errors = sample.errors(rivals)
     # A rough law may yet be exact at rest, where its loss hardly notices a wrong edge.
     differences = np.abs(errors - best.errors)
     differ = differences > differences.max(axis=1, keepdims=True) / 2
     theirs, ours = (np.sum(np.abs(each) * differ, axis=1) for each in (errors, best.errors))
     is_refuted = (theirs > _REFUTED * ours) & (differ.sum(axis=1) >= _LEAST_ASTRAY)
+    is_refuted |= [_jumps_back(rival, key) for rival in rivals]
     likely = np.r_[value, places[(losses <= losses.min() + _margin(best)) & ~is_refuted]]
     low = column.levels[column.levels < likely.min()].max(initial=column.span[0])
     high = column.levels[column.levels > likely.max()].min(initial=column.span[1])
     return float(low - column.noise), float(high + column.noise)
+
+
+def _jumps_back(equation: Equation, edge: Key) -> bool:
+    """Whether the drive would start the wrong way, beyond an edge."""
+    term, way = equation.parameters[edge[0]], {"band_low": -1, "band_high": 1}.get(edge[1], 0)
+    return way * term.get(edge[1].replace("band", "jump"), 0.0) * term["gain"] < 0
 
 
 def _unexplained(best: Fit, sample: Sample) -> tuple[Stretch, ...]:

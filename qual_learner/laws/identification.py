@@ -98,15 +98,31 @@ class Identifier:
         """Go on with more rows, and with windows that are long enough to show a slow lag."""
         equation, before = best.equation, best.sample
         horizon = max(self._horizon(equation, 3), before.horizon)
-        is_noisy = best.error < _NOISY * before.sensor.noise and before.memory(best.errors) > 1.5
-        if is_noisy and equation.form != "level":  # a position's signal grows, and its noise not
-            horizon = max(horizon, _NOISY_HORIZON)
-        sample = self.sample(equation.sources[0], horizon).thinned(_FINAL_ROWS)
+        noise, source = before.sensor.noise, equation.sources[0]
+        # The noise in a window's first state lasts, and a sluggish body's speed magnifies it.
+        lag = equation.own.get("time_constant", np.inf if equation.form == "acceleration" else 0.0)
+        magnified = 1 + min(lag / before.step, before.horizon) / 8 * (equation.form != "level")
+        if best.error < _NOISY * noise * magnified and before.memory(best.errors) > 1.5:
+            longer = horizon if equation.form == "level" else max(horizon, _NOISY_HORIZON)
+            tracked = replace(self.sample(source, longer).thinned(_FINAL_ROWS), tracked=True)
+            if (again := self._again(best, tracked)) is not best and again.error < _NOISY * noise:
+                return self._plainest(again)
+        sample = self.sample(source, horizon).thinned(_FINAL_ROWS)
         is_alike = len(sample) < 1.1 * len(before) and horizon < 1.5 * before.horizon
-        if is_alike and not is_noisy and not anew:
-            return best
-        again = fit(equation, replace(sample, tracked=is_noisy))
+        return best if is_alike and not anew else self._again(best, sample)
+
+    def _again(self, best: Fit, sample: Sample) -> Fit:
+        again = fit(best.equation, sample)
         return improve(again, self.starts.options) if is_credible(again) else best
+
+    def _plainest(self, best: Fit) -> Fit:
+        """Curves may have hidden a limit or a band, so search once more without them."""
+        if not (curves := dict.fromkeys(curves_of(best.equation))):
+            return best
+        loads = {(OWN, "load_centre"): None} if (OWN, "drag") in curves else {}
+        straight = fit(best.equation.changed(curves | loads), best.sample)
+        plain = improve(straight, replace(self.starts.options, curves=False), best)
+        return best_of([best, *filter(is_credible, [plain])])
 
     def _best_from(self, starts: list[Fit]) -> Fit:
         """A sensor that settles at its command is a servo, and nothing else is tried for it."""
@@ -122,10 +138,7 @@ class Identifier:
             for start in self.starts.further(best.sample):
                 if is_complete(best := best_of([best, improve(start, options, best)])):
                     break
-        if curves_of(best.equation):  # they may have hidden a limit or a band
-            plain = improve(_straightened(best), replace(options, curves=False), best)
-            best = best_of([best, *filter(is_credible, [plain])])
-        return best
+        return self._plainest(best)
 
     def _first_horizon(self) -> int:
         """Only a command that is held for long needs long windows."""
@@ -147,9 +160,3 @@ def _distinct(starts: list[Fit]) -> list[Fit]:
 
 def _settles_at_command(best: Fit) -> bool:
     return follows_target(best.equation, best.equation.sources[0], best.sample)
-
-
-def _straightened(best: Fit) -> Fit:
-    curves = dict.fromkeys(curves_of(best.equation))
-    loads = {(OWN, "load_centre"): None} if (OWN, "drag") in curves else {}
-    return fit(best.equation.changed(curves | loads), best.sample)

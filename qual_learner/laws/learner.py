@@ -147,6 +147,8 @@ class _Learner:
         law = describe(with_still_edges(with_whole_delays(best)), together, whole)
         if period := causality.period_of(self._log[best.equation.sources[0]]):
             law = with_open_delay(law, period * self._log.clock.step / 4)
+        elif log.is_swept(sources[0]):
+            law = with_open_delay(law, law.value("time_constant") + 10 * log.clock.step)
         if name not in self._former:
             return law
         ticks = best.sample.windows.earliest.min(), best.sample.windows.ends.max() - 1

@@ -33,7 +33,7 @@ class Start:
     readings: Floats
     noise: float
     rates: Floats | None = None
-    jolt: float = 0.1
+    jolt: float = 0.03
 
 
 def drives(equations: Sequence[Equation], windows: Windows) -> Floats:

@@ -35,6 +35,7 @@ _REMOVABLE = (
     ("hill_high",),
     ("gravity_sine", "gravity_cosine", "wavenumber", "load_centre"),
 )
+_BINS = 50
 _TRIAL = 0.03  # of its scale: the trial value of a parameter that the drive is linear in
 
 
@@ -205,19 +206,24 @@ def _loads(best: Fit) -> Iterator[_Trial]:
                 for wider, share in ((1, 0.15), (1, 0.4), (1, 1), (1.5, 1), (2.5, 1))
             ),
         )
-    elif equation.form != "level" and not equation.factors:
+    elif not equation.factors and not equation.unsigned:
+        is_level = equation.form == "level"
         is_alone = not equation.has_load and len(equation.sources) == 1
-        middle = term["centre"] - own.get("offset", 0.0) / term["gain"] * is_alone
-        changes = [
+        # A speed sticks at zero, which is the reading that it has most often.
+        counts, bins = np.histogram(sample.target, _BINS)
+        rest = float(bins[counts.argmax() :][:2].mean()) if is_level else None
+        offset = own.get("offset", 0.0) - (rest or 0.0)
+        middle = term["centre"] - offset / term["gain"] * is_alone
+        changes = (
             {(source, "band_low"): middle - half, (source, "band_high"): middle + half}
             | dict(
                 own_values(
                     friction=abs(term["gain"]) * half,
-                    offset=None if is_alone else own.get("offset"),
+                    offset=rest if is_alone else own.get("offset"),
                 )
             )
             for half in (motor.width * np.array([0.02, 0.06, 0.15])).tolist()
-        ]
+        )
         yield _trial(equation, changes)
 
 

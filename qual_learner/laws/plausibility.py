@@ -14,6 +14,7 @@ _FLAT = 0.12  # of the mean slope
 _FLOOR = 0.08  # of a sensor's span: hills that are nearer make one spring
 _BACKWARD = 0.03  # of a curve's rise
 _BOTH_WAYS = 0.06  # likewise, past each edge of a band that has two
+_OPENING = 20  # rows
 _LOPSIDED = 5.0  # the greatest ratio of the gains either way
 _MOST_DRAG = 1.5  # of the straight load, over the sensor's span
 _LEAST_TERM = 0.04  # of the strongest term: a weaker one is no more than a sag or a tremor
@@ -43,7 +44,9 @@ def idle_side(equation: Equation, source: str, sample: Sample) -> int:
     top = np.sign(equation[source, "gain"])
     names = (name for name in equation.own if equation.form == "level" or name not in STOPS)
     is_limited = any(SIDES.get(name) == top for name in names)
-    return sample.log[source].resting_end or (0 if is_limited else -1)
+    opening = sample.sensor.filled[:_OPENING]
+    begins_still = np.ptp(opening) < _LIKE_UNITS * sample.sensor.width + 5 * sample.sensor.noise
+    return sample.log[source].resting_end * bool(begins_still) or (0 if is_limited else -1)
 
 
 def is_plausible(equation: Equation, sample: Sample) -> bool:

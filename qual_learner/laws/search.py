@@ -32,7 +32,7 @@ _WEIGHTS = {
     **dict.fromkeys(("curvature", "taper", "drag"), 1.6),
     **dict.fromkeys(BENDS, 2.2),
     **dict.fromkeys(("gravity_sine", "gravity_cosine", "wavenumber", "time_constant"), 0.6),
-    **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.0),
+    **dict.fromkeys(("slack", "slew_limit", "speed_limit"), 2.6),
     **dict.fromkeys((*STOPS, *HILLS), 1.7),
     **dict.fromkeys(JUMPS, 0.4),
     "factor_zero": 4.0,

@@ -16,6 +16,7 @@ from qual_learner.laws.equation import BENDS, OWN, Equation, shape, through_term
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
+from qual_learner.laws.plausibility import idle_side
 
 EDGES = "band_low", "band_high"
 JUMPS = "jump_low", "jump_high"
@@ -50,7 +51,8 @@ def propose_shapes(best: Fit, source: str) -> Iterator[tuple[Equation, float]]:
 
     can_saturate = is_plain and len(equation.sources) == 1
     can_saturate &= not {"drive_min", "drive_max"} & equation.own.keys()
-    for candidate in _candidates(term, motor, knots, can_saturate):
+    idle = idle_side(equation, source, sample)
+    for candidate in _candidates(term, motor, knots, can_saturate, idle):
         is_banded = any(edge in candidate for edge in EDGES)
         # A lone motor's dead band is where a rate is zero.
         is_alone = equation.form != "level" and len(equation.sources) == 1 and is_plain
@@ -121,7 +123,9 @@ def _solve(term: Term, knots: Floats, gram: Floats, with_offset: bool) -> tuple[
     return picked, weights[chosen] @ basis[chosen]
 
 
-def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) -> Iterator[Term]:
+def _candidates(
+    term: Term, motor: Column, knots: Floats, can_saturate: bool, idle: int
+) -> Iterator[Term]:
     """The term with one part added, taken away, or put in the place of the others."""
     plain = _without(term, *EDGES, *JUMPS, *CURVES, *LIMITS, "reverse_gain")
     plain["centre"] = motor.middle
@@ -144,7 +148,7 @@ def _candidates(term: Term, motor: Column, knots: Floats, can_saturate: bool) ->
             if not base.keys() & CURVES:
                 yield base | {"taper": motor.width * _TAPERS}
         else:
-            yield from _bands(base, motor, knots, term.get("taper"))
+            yield from _bands(base, motor, knots, term.get("taper"), idle)
             yield base | {"curvature": 0.0, "centre": inner}
         yield base | {"skew": 0.0}
         if can_saturate and len(inner) > 2:
@@ -183,7 +187,9 @@ def _continuous(term: Term) -> Term:
     return _without(term, *JUMPS) | edges
 
 
-def _bands(base: Term, motor: Column, knots: Floats, taper: float | None) -> Iterator[Term]:
+def _bands(
+    base: Term, motor: Column, knots: Floats, taper: float | None, idle: int
+) -> Iterator[Term]:
     base, is_plain = _without(base, "neutral"), not base.keys() & {*CURVES, "reverse_gain"}
     # Between two knots, an edge that jumps can't be placed any better.
     places = (knots[1:] + knots[:-1]) / 2
@@ -194,7 +200,7 @@ def _bands(base: Term, motor: Column, knots: Floats, taper: float | None) -> Ite
         yield from (both | taper for taper in tapers)
         yield both | {"reverse_gain": 0.0}
         yield from (both | dict.fromkeys(JUMPS, 0.0) | taper for taper in tapers)
-    side = motor.resting_end <= 0
+    side = idle <= 0
     one = base | {EDGES[side]: places[:, None], "centre": motor.span[not side]}
     yield from (one | taper for taper in tapers)
     yield one | {JUMPS[side]: 0.0}

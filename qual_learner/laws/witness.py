@@ -49,7 +49,12 @@ def is_credible(best: Fit) -> bool:
     is_level, give = equation.form == "level", _give(sensor)
     for name in (name for name in SIDES if name in equation.own and (is_level or name in STOPS)):
         past = SIDES[name] * (sensor.values[sensor.known] - equation[OWN, name])
-        is_peak = is_level and occasions(past > -give, past < -2 * give) < LEAST_OCCASIONS
+        is_exact = name not in STOPS and best.error < 2 * best.sample.floor + sensor.noise
+        is_peak = (
+            is_level
+            and not is_exact
+            and occasions(past > -give, past < -2 * give) < LEAST_OCCASIONS
+        )
         if is_level and name in STOPS and SIDES[name] not in sensor.dwellings:
             is_peak |= best.sample.memory(best.errors) > NEARLY_WHITE
         if is_peak or np.mean(past > give) > _PASSED:
