@@ -1,5 +1,6 @@
 """The Python interface: `learn` from recordings, then `predict` and `simulate` with the model."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from tqdm import tqdm
 from qual_learner.core.arrays import Floats
 from qual_learner.core.errors import InputError, naming, suggest
 from qual_learner.core.model import Model, Provenance
-from qual_learner.core.rule_model import RuleModel
+from qual_learner.core.rule_model import RuleModel, Sensing
 from qual_learner.core.trace import Trace
 from qual_learner.core.version import VERSION
 from qual_learner.ppade.learner import learn_tree
@@ -26,9 +27,9 @@ from qual_learner.prediction import (
 )
 from qual_learner.rules.learner import learn_rules
 from qual_learner.storage.cleaning.causal import causal_trace, clock_of
-from qual_learner.storage.model_file import load_model
+from qual_learner.storage.model_file import as_model
 from qual_learner.storage.reading import Source, open_recording, read_recordings
-from qual_learner.storage.recording import Recording, Selection
+from qual_learner.storage.recording import Recording, Selection, check_units
 
 Data: TypeAlias = Source | np.ndarray
 Names = str | Sequence[str]
@@ -36,6 +37,7 @@ Learner = Literal["rules", "tree", "both"]
 
 _MOST_NAMED = 10
 _MOST_STEPS = 10_000_000
+_FAR = 0.25  # of a motor's span in learning, beyond either end of it
 
 
 def learn(
@@ -94,7 +96,7 @@ def predict(
     The result has a column for each sensor and a row for each row of the data, which depends on
     that row and earlier ones alone. A bag's rows are indexed by their time.
     """
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
     sensors = list(model.schema.sensor_names)
     recording = _open_for(model, _named(data, columns), motors_to_predict(model), progress)
     with naming(recording.name):
@@ -136,7 +138,7 @@ def simulate(
     """
     if restart is not None and not 0 < restart < math.inf:
         raise InputError(f"restart: expected a time above 0, found {restart}.")
-    name, model = ("the model", model) if isinstance(model, Model) else (model, load_model(model))
+    name, model = "the model" if isinstance(model, Model) else model, as_model(model)
     if not (laws := model.rules.laws):
         raise InputError(f"{name} has no laws of motion to simulate. {_why_lawless(model)}")
     sensors = [law.sensor for law in laws]
@@ -163,7 +165,23 @@ def _open_for(
         causal=True,
         optional=frozenset(wanted - needed),
     )
-    return open_recording(source, selection, progress)
+    recording = open_recording(source, selection, progress)
+    with naming(recording.name):
+        check_units(recording, schema.variables, "the model")
+    for name in sorted(needed & recording.motors.keys()):
+        _note_if_far(model.rules.sensing_of(name), recording.motors[name].observed().values)
+    return recording
+
+
+def _note_if_far(learned: Sensing, commands: Floats) -> None:
+    low, high = learned.span
+    excess = np.abs(commands - commands.clip(low, high))
+    if learned.width and excess.max(initial=0) > _FAR * learned.width:
+        logging.getLogger(__name__).warning(
+            "%s reaches %.4g, far outside the %.4g to %.4g that the model was learned on. "
+            "The result there is a guess.",
+            *(learned.variable, commands[excess.argmax()], low, high),
+        )
 
 
 def _has_own_clock(model: Model, recording: Recording) -> bool:

@@ -9,7 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from qual_learner import InputError, learn, load_model, predict, save_model, simulate
+from qual_learner import (
+    InputError,
+    describe,
+    learn,
+    load_model,
+    predict,
+    save_model,
+    simulate,
+    summarise,
+)
 from qual_learner.cli.main import main
 from qual_learner.core.law import Estimate, Law, Term
 from qual_learner.core.model import Model, Provenance
@@ -212,3 +221,47 @@ def test_a_position_whose_start_was_missed_has_no_value_until_it_is_read():
     angle = simulate(MODEL, log, restart=3)["angle"]
     assert angle[:150].isna().all()
     assert_allclose(angle[150:], log["angle"][150:], atol=0.05)
+
+
+def model_in(unit):
+    motors = (Variable("volts", "motor", unit), *MODEL.schema.motors[1:])
+    return replace(MODEL, schema=replace(MODEL.schema, motors=motors))
+
+
+@pytest.mark.parametrize("follow", [simulate, predict])
+@pytest.mark.parametrize(("learned", "given"), [("V", "mV"), ("us", "ms"), ("deg/s", "rad/s")])
+def test_another_unit_is_refused(follow, learned, given):
+    log = motor_log().rename(columns={"volts": f"volts ({given})"})
+    with pytest.raises(InputError, match=f"is in {given}, but in the model it is in {learned}"):
+        follow(model_in(learned), log)
+
+
+@pytest.mark.parametrize(
+    ("learned", "column"),
+    [("V", "volts"), ("", "volts (V)"), ("us", "volts [µs]"), ("deg/s", "volts (degrees per sec)")],
+)
+def test_no_unit_or_another_spelling_will_do(learned, column):
+    log = motor_log()
+    values = simulate(model_in(learned), log.rename(columns={"volts": column}))
+    assert_allclose(values["speed"], log["speed"], atol=1e-9)
+
+
+def test_recordings_in_two_units_are_not_learned_from():
+    logs = [motor_log().rename(columns={"volts": f"volts ({unit})"}) for unit in ("V", "mV")]
+    with pytest.raises(InputError, match="in mV, but in an earlier recording it is in V"):
+        learn(logs, "volts")
+
+
+def test_commands_far_from_those_learned_get_a_note(caplog):
+    sensing = (*MODEL.rules.sensing, Sensing("volts", (-3, 3)))
+    model = replace(MODEL, rules=replace(MODEL.rules, sensing=sensing))
+    simulate(model, motor_log().assign(volts=3.5))
+    assert not caplog.text
+    simulate(model, motor_log().assign(volts=-30))
+    assert "volts reaches -30, far outside the -3 to 3" in caplog.text
+
+
+@pytest.mark.parametrize("tell", [summarise, describe])
+def test_a_model_is_told_from_its_path(tell, tmp_path):
+    save_model(MODEL, path := tmp_path / "model.json")
+    assert tell(str(path)) == tell(MODEL)

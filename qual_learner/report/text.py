@@ -1,6 +1,7 @@
 """A model in the terminal."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from textwrap import indent
 
 from tabulate import tabulate
@@ -19,13 +20,15 @@ from qual_learner.report.findings import (
     ruled_out,
 )
 from qual_learner.report.sections import Section
+from qual_learner.storage.model_file import as_model
 
 # A name from a recording must not be able to steer the terminal.
 _CONTROL_CODES = {code: "�" for code in (*range(32), *range(127, 160)) if code != ord("\n")}
 
 
-def summarise(model: Model, columns: int = SCREEN_COLUMNS) -> str:
+def summarise(model: Model | str | Path, columns: int = SCREEN_COLUMNS) -> str:
     """The main findings, on one screen, with the strongest first. Lines wrap at `columns`."""
+    model = as_model(model)
     sections, left_out = main_findings(model)
     blocks = [headline(model), *(_section(section, columns) for section in sections)]
     if left_out:
@@ -33,8 +36,9 @@ def summarise(model: Model, columns: int = SCREEN_COLUMNS) -> str:
     return _joined(blocks)
 
 
-def describe(model: Model, contexts: bool = False) -> str:
+def describe(model: Model | str | Path, contexts: bool = False) -> str:
     """The whole model, laid out like the papers' tables. `contexts` adds each rule's table."""
+    model = as_model(model)
     words, tree = notation.words_for(model), model.tree.tree
     parts = {
         "Variables": _table(tables.variable_table(model)),

@@ -41,6 +41,10 @@ def save_model(model: Model, path: str | Path) -> None:
         file.write(text + "\n")
 
 
+def as_model(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
 def load_model(path: str | Path) -> Model:
     """Read a model file, or that of a run's folder, and check that its parts fit together."""
     path = Path(path, "model.json") if Path(path).is_dir() else Path(path)

@@ -20,7 +20,14 @@ from qual_learner.core.wording import ordinal
 from qual_learner.storage.cleaning.align import Rows, align
 from qual_learner.storage.cleaning.clocks import typical_step
 from qual_learner.storage.cleaning.repairs import with_period
-from qual_learner.storage.recording import Recording, Selection, Signal, find_name, is_within
+from qual_learner.storage.recording import (
+    Recording,
+    Selection,
+    Signal,
+    check_units,
+    find_name,
+    is_within,
+)
 from qual_learner.storage.tables.file import Table, read_table
 from qual_learner.storage.tables.recording import needed_columns, table_to_recording
 
@@ -74,6 +81,7 @@ def read_recordings(
             if not recording.sensors:
                 raise InputError("it has no sensor: no variable but the motors holds numbers.")
             _adopt_names(recording, [*motors, *sensors])
+            check_units(recording, (motors | sensors).values(), "an earlier recording")
             _add_periods(recording, selection, sensors)
             pieces.append(align(recording))
         motors |= _describe(recording.motors, "motor")

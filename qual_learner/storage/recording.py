@@ -9,6 +9,7 @@ import numpy as np
 
 from qual_learner.core.arrays import Bools, Floats
 from qual_learner.core.errors import InputError, suggest
+from qual_learner.core.variables import Variable
 
 _BRACKETED_UNIT = re.compile(r"\s*[(\[]\s*([^\d()\[\]][^()\[\]]*|1/\w+)[)\]]$")
 _UNIT_WORD = (
@@ -17,6 +18,11 @@ _UNIT_WORD = (
     r"|step|pixel|volt|amp|meter|metre)s?"
 )
 _UNIT = re.compile(rf"(1/)?(({_UNIT_WORD})(\^?-?\d|[²³])?([/·*. ]| per |$))+", re.IGNORECASE)
+_SPELLINGS = {
+    " per ": "/", r"[\s^·*.]": "", "²": "2", "μ": "u", "°|degrees?": "deg", "deg(?=[cf]$)": "",
+    "radians?": "rad", "sec(ond)?s?": "s", "met(er|re)s?": "m", "volts?": "v", "amps?": "a",
+    "pixels?": "px", r"(?<=[a-z]{3})s\b": "",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,28 @@ def unit_in(name: str) -> str:
     """The unit in a name's brackets, unless they hold a remark, as in `rate (IMU)`."""
     unit = split_unit(name)[1]
     return unit if _UNIT.fullmatch(unit) else ""
+
+
+def check_units(recording: Recording, known: Iterable[Variable], whose: str) -> None:
+    """Refuse a variable that is in another unit than it was. One with no unit is taken on trust."""
+    signals = recording.motors | recording.sensors
+    for variable in known:
+        if not (variable.unit and (signal := signals.get(variable.name)) and signal.unit):
+            continue
+        found = _spelled_alike(signal.unit)
+        is_renamed = variable.period and found not in ("rad", "deg")  # by `with_period`
+        if found != _spelled_alike(variable.unit) and not is_renamed:
+            raise InputError(
+                f"'{variable.name}' is in {signal.unit}, but in {whose} it is in {variable.unit}. "
+                f"Convert it to {variable.unit}, and name the column so."
+            )
+
+
+def _spelled_alike(unit: str) -> str:
+    unit = unit.casefold()
+    for pattern, plain in _SPELLINGS.items():
+        unit = re.sub(pattern, plain, unit)
+    return unit
 
 
 def is_within(name: str, group: str) -> bool:
