@@ -15,6 +15,7 @@ from qual_learner.report.law_findings import (
     inputs,
     is_said_by_law,
     law_findings,
+    open_pairs,
 )
 from qual_learner.report.notation import (
     landmark_range,
@@ -249,6 +250,7 @@ def _doubts(model: Model, most_names: int | None) -> Iterator[Finding]:
         doubt = Doubt(kind, abridged(subjects, most_names) + abridged(names, most_names))
         yield Finding(words.doubt(doubt), f"to tell, {words.experiment(doubt)}", told[kind] - 1)
         told[kind] += 1
+    yield from open_pairs(words)
 
 
 def _explained_by(tree: Tree) -> set[str]:

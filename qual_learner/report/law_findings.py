@@ -3,19 +3,21 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from qual_learner.core.law import Exclusion, Law, Parameters, Stretch
 from qual_learner.core.model import Piece
 from qual_learner.core.rule_model import Rule, RuleModel
 from qual_learner.core.wording import Wording, abridged, counted, listing
-from qual_learner.report.law_numbers import REFERENCES, Numbers, part, significant, with_unit
+from qual_learner.report.law_numbers import REFERENCES, Numbers, significant, with_unit
 from qual_learner.report.law_wording import law_sentence
 from qual_learner.report.sections import Finding
 
 _POOR_FIT = 0.5  # of the error of assuming no motion
 _MOST_STRETCHES = 3
 _MOST_MOTORS_APART = 2  # a brief list joins what is ruled out of more motors than this
+_MOST_PAIRS = 3
 _AFTER_DOUBTS = 0.25  # a turn
 _PAIRS: dict[tuple[str, ...], str] = {
     ("band_low", "band_high"): "dead band",
@@ -50,13 +52,15 @@ def claim(words: Wording, law: Law) -> str:
 
 
 def held_out(words: Wording, law: Law) -> str:
-    """ "held-out error 0.012, where it moves 1.9 in 2 s"."""
+    """ "held-out error 0.012 over 2 s, against 1.9 for assuming no change"."""
     if not law.motion:
         return ""
     error, motion = (distance(words, law.sensor, size) for size in (law.error, law.motion))
     verdict = "a poor fit; " * _is_poor(law)
     horizon = words.duration(law.horizon)
-    return f"{verdict}held-out error {error}, where it moves {motion} in {horizon}"
+    return (
+        f"{verdict}held-out error {error} over {horizon}, against {motion} for assuming no change"
+    )
 
 
 def distance(words: Wording, variable: str, size: float) -> str:
@@ -120,13 +124,36 @@ def exclusions(words: Wording, most_names: int | None) -> Iterator[Finding]:
             yield Finding(say(words, group, most_names), turn=_AFTER_DOUBTS * (motor in busy))
 
 
+def open_pairs(words: Wording) -> Iterator[Finding]:
+    """The motors of one law that are neither in another sensor's law nor ruled out of it."""
+    rules = words.rules
+    used = {law.sensor: inputs(rules, law.sensor) for law in rules.laws if not law.is_derived}
+    told = {each.variables for each in rules.exclusions if each.kind == "effect"}
+    told |= {(rule.cause.variable, rule.effect.variable) for rule in rules.rules}
+    told |= {(each.variables[0], name) for each in rules.doubts for name in each.variables[1:]}
+    pairs = [
+        (motor, sensor)
+        for motor in words.schema.motor_names
+        if any(motor in names for names in used.values())
+        for sensor, names in used.items()
+        if motor not in names and (motor, sensor) not in told
+    ]
+    if pairs:
+        cases = [f"{motor} moves {sensor}" for motor, sensor in pairs[:_MOST_PAIRS]]
+        others = len(pairs) - len(cases)
+        rest = f", nor {counted(others, 'more such pair')}" * bool(others)
+        motors = listing(abridged(list(dict(pairs)), _MOST_PAIRS))
+        claim = f"can't tell whether {listing(cases, 'or')}{rest}"
+        yield Finding(claim, f"more changes of {motors} would settle it", _AFTER_DOUBTS)
+
+
 def _names(group: list[Exclusion], place: int, most: int | None) -> tuple[str, ...]:
     return abridged(list(dict.fromkeys(each.variables[place] for each in group)), most)
 
 
 def _no_effect(words: Wording, group: list[Exclusion], most: int | None) -> str:
     motors, sensors = _names(group, 0, most), _names(group, 1, most)
-    bound = f"{_worst_share(words, group)} of its range"
+    bound = f"{_worst_share(words, group)} of each sensor's range"
     if motors[1:]:
         share = _worst_share(words, group)
         return f"{len(group)} other effects of a motor are each under {share} of the sensor's range"
@@ -170,10 +197,11 @@ def _changes(words: Wording, before: Law, after: Law) -> Iterator[str]:
 def _differences(numbers: Numbers, old: Parameters, new: Parameters, whose: str) -> Iterator[str]:
     def written(parameters: Parameters, names: tuple[str, ...]) -> str:
         found = [each for each in map(parameters.get, names) if each]
+        writer = replace(numbers, law=parameters) if isinstance(parameters, Law) else numbers
         if len(found) > 1:
-            text = numbers.pair(found[0], found[1], "to")
+            text = writer.pair(found[0], found[1], "to")
             return text if text.startswith("±") else f"[{text}]"
-        return numbers.quantity(found[0]) if found else "none"
+        return writer.quantity(found[0]) if found else "none"
 
     def differs(name: str) -> bool:
         first, second = old.get(name), new.get(name)
@@ -183,7 +211,7 @@ def _differences(numbers: Numbers, old: Parameters, new: Parameters, whose: str)
 
     names = dict.fromkeys(each.name for each in (*old.estimates, *new.estimates))
     labels = {
-        next((pair for pair in _PAIRS if name in pair), (name,)): part(name)[0]
+        next((pair for pair in _PAIRS if name in pair), (name,)): numbers.label(name)
         for name in names
         if name not in REFERENCES and differs(name)
     }

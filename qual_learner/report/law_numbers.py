@@ -60,6 +60,7 @@ PARTS: dict[str, tuple[str, Kind]] = {
 }
 REFERENCES = ("centre", "load_centre")  # chosen by the fitter, and so without a range
 
+_RATE_LIMITS = {"drive_min": "lowest velocity", "drive_max": "highest velocity"}
 _DIGITS = 3  # significant, at most, in a sentence
 _STEPS_IN_SPAN = 300  # a sentence gives a place no more finely than this
 _MORE_IN_TABLE = 2  # digits
@@ -113,6 +114,17 @@ class Numbers:
     words: Wording
     law: Law
     term: Term = _NO_TERM
+
+    @property
+    def opposed(self) -> Term | None:
+        """The term as whose command dry friction is given, unless a factor varies its gain."""
+        first = next(iter(self.law.terms), _NO_TERM)
+        return first if first.value("gain") and not first.get("factor_zero") else None
+
+    def label(self, name: str) -> str:
+        if name == "friction" and self.opposed:
+            return f"dry friction, as {self.opposed.source}"
+        return (self.law.form == "rate" and _RATE_LIMITS.get(name)) or part(name)[0]
 
     def number(self, estimate: Estimate) -> str:
         shown = scaled(estimate, self.scale(estimate.name))
@@ -172,6 +184,8 @@ class Numbers:
         above = (
             math.degrees(1) if name in ("wavenumber", "turn") else self._shown(name, variable)[0]
         )
+        if name == "friction" and self.opposed:
+            above /= abs(self.opposed.value("gain"))
         return above / math.prod(self._shown(name, each)[0] for each in per)
 
     def _shown(self, name: str, variable: str) -> tuple[float, str]:
@@ -186,6 +200,8 @@ class Numbers:
         return scale, words.unit(variable)
 
     def _of(self, name: str) -> Dimension:
+        if name == "friction" and self.opposed:
+            return Dimension(self.opposed.source)
         sensor, source, order = self.law.sensor, self.term.source, ORDERS.get(self.law.form, 0)
         factors = (self.term.factor,) if self.term.get("factor_zero") else ()
         return {
@@ -222,7 +238,8 @@ class Numbers:
     def _span(self, name: str) -> float:
         """The span of the variable on whose scale a parameter is a place; otherwise 0."""
         variable, order, per = self._of(name)
-        is_place = not (order or per or part(name)[1] in ("distance", "excess"))
+        is_size = name == "friction" or part(name)[1] in ("distance", "excess")
+        is_place = not (order or per or is_size)
         return self.words.rules.sensing_of(variable).width if is_place else 0.0
 
     def _decimals(self, estimate: Estimate, more: int = 0) -> int:

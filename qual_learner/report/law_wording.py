@@ -1,6 +1,7 @@
 """A law of motion as a sentence: its drive, its timing, and then one clause for each part."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from string import Formatter
@@ -43,9 +44,8 @@ _RESPONSE = (
     "accelerating at up to {slew_limit}",
     "accelerating downwards at up to {fall_limit}",
     "with a top speed of {speed_limit}",
-    "rate: with top speeds of {drive_min+drive_max}",
-    "rate: with a top speed of {drive_max}",
-    "rate: with a top speed of {drive_min}",
+)
+_LIMITS = (
     "saturating at {drive_min+drive_max}",
     "saturating at {drive_max}",
     "saturating at {drive_min}",
@@ -68,10 +68,6 @@ _TERM_REMARKS = (
     "{source} acts only while {factor} is between {open_above} and {open_below}",
     "{source} acts only while {factor} is above {open_above}",
     "{source} acts only while {factor} is below {open_below}",
-)
-_LAW_REMARKS = (
-    "it stops up to {slack} short",
-    "dry friction takes off {friction}",
 )
 
 
@@ -96,11 +92,13 @@ def law_sentence(words: Wording, law: Law) -> str:
         *(remark for term in terms for remark in _term_remarks(term)),
         *_gravity(own),
         *_hills(own),
-        *own.say_all(_LAW_REMARKS),
+        own.say("it stops up to {slack} short"),
+        _friction(own),
         *_drag(own),
         "the reading has no sign" * law.unsigned,
     ]
-    main = ", ".join(filter(None, (f"{law.sensor} {opening}", timing, *own.say_all(_RESPONSE))))
+    response = *own.say_all(_RESPONSE), _top_speeds(own), *own.say_all(_LIMITS)
+    main = ", ".join(filter(None, (f"{law.sensor} {opening}", timing, *response)))
     return "; ".join(filter(None, (main, *remarks)))
 
 
@@ -243,6 +241,28 @@ def _term(teller: _Teller, gain: Estimate) -> str:
     return text + (origin or next(filter(None, map(teller.say, _ORIGINS)), ""))
 
 
+def _top_speeds(own: _Teller) -> str:
+    """A rate's limits, as speeds. One that is on the far side of rest is left as a saturation."""
+    law, numbers = own.numbers.law, own.numbers
+    ways = ("drive_max", 1, "upwards"), ("drive_min", -1, "downwards")
+    speeds = {
+        way: scaled(own.unsaid.pop(name), sign)
+        for name, sign, way in ways
+        if law.form == "rate" and sign * law.value(name) > 0
+    }
+    if len(speeds) == 2:
+        both = numbers.pair(scaled(speeds["downwards"], -1), speeds["upwards"])
+        if both.startswith("±"):
+            return f"with a top speed of {both[1:]}"
+    each = listing(f"{numbers.quantity(speed)} {way}" for way, speed in speeds.items())
+    return each and f"with a top speed of {each}"
+
+
+def _friction(own: _Teller) -> str:
+    size, term = own.say("{friction}"), own.numbers.opposed
+    return size and f"dry friction takes {size} off {term.source if term else 'that'}"
+
+
 def _has_friction_band(law: Law) -> bool:
     edges = (term.get(edge) for term in law.terms[:1] for edge in ("band_low", "band_high"))
     return bool(law.get("friction")) and any(edges)
@@ -286,11 +306,10 @@ def _curve(numbers: Numbers) -> Iterator[str]:
         )
     if values.keys() & {"curvature", "skew", "taper"}:
         ends = {end: slope(end, side) for end, side in zip(sensing.span, (1, -1), strict=True)}
-        gains = (
-            f"{about(gain)} at {term.source} = {words.quantity(term.source, end)}"
-            for end, gain in ends.items()
-            if gain
-        )
+        places: dict[str, list[str]] = defaultdict(list)
+        for end in filter(ends.get, ends):
+            places[about(ends[end])].append(words.quantity(term.source, end))
+        gains = (f"{gain} at {term.source} = {listing(at)}" for gain, at in places.items())
         yield f"it curves, to a gain of {listing(gains)}"
 
 

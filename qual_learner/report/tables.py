@@ -10,7 +10,7 @@ from qual_learner.core.rule_model import Rule
 from qual_learner.core.wording import Wording, percent
 from qual_learner.report import notation
 from qual_learner.report.law_findings import claim, distance
-from qual_learner.report.law_numbers import Numbers, part
+from qual_learner.report.law_numbers import Numbers, significant
 from qual_learner.report.law_wording import source_of
 from qual_learner.report.notation import words_for
 
@@ -64,14 +64,24 @@ def variable_table(model: Model) -> Table:
             span = f"[{words.number(name, ends[0])}, {words.number(name, ends[1])}]"
         else:
             span = ""
-        noise = seen.noise * words.scale(name) if seen else 0.0
         marks = ", ".join(
             "0" if not (landmark.is_learned or landmark.value) else landmark.id
             for landmark in model.rules.landmarks_of(name)
+            if landmark.is_learned or not seen or seen.span[0] <= landmark.value <= seen.span[1]
         )
-        shown_noise = Number(noise, f"{noise:.2g}") if seen else ""
+        shown_noise = _noise(words, name) if seen and variable.role == "sensor" else ""
         rows.append((name, variable.role, words.unit(name), span, shown_noise, f"({marks})"))
     return Table(("Variable", "Role", "Unit", "Range", "Noise", "Landmarks"), rows)
+
+
+def _noise(words: Wording, sensor: str) -> Number:
+    """Brisk motion can hide noise from `noise_level`, but no law's error is less than the noise."""
+    noise, law = words.rules.sensing_of(sensor).noise, words.rules.law_of(sensor)
+    if not noise and law and law.error:
+        bound = law.error * words.scale(sensor)
+        return Number(bound, f"≤ {significant(bound)}")
+    noise *= words.scale(sensor)
+    return Number(noise, f"{noise:.2g}" if noise else "none seen")
 
 
 def law_table(model: Model) -> Table:
@@ -120,7 +130,7 @@ def estimate_table(model: Model) -> Table:
             for estimate in filter(partial(_is_needed, owner), owner.estimates):
                 text, *rest = numbers.cells(estimate)
                 value = Number(estimate.value * numbers.scale(estimate.name), text)
-                rows.append((sensor, source, part(estimate.name)[0], value, *rest))
+                rows.append((sensor, source, numbers.label(estimate.name), value, *rest))
     return Table(("Sensor", "From", "Part", "Value", "95% range", "Unit"), rows)
 
 

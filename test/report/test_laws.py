@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qual_learner.core.law import LAW_PARAMETERS, TERM_PARAMETERS, Estimate, Exclusion, Law, Term
-from qual_learner.core.model import Piece, Provenance
-from qual_learner.core.rule_model import Doubt, RuleModel, Sensing
+from qual_learner.core.model import Model, Piece, Provenance
+from qual_learner.core.rule_model import Doubt, Landmark, RuleModel, Sensing
 from qual_learner.core.variables import Schema, Variable
 from qual_learner.core.wording import Wording
 from qual_learner.report import tables
@@ -113,6 +114,17 @@ SAID = {
     "pushes it back, by 3.00 m/s² for each m": law(
         "x", "acceleration", term("u", gain=1), hill_low=-1, hill_high=0.5, stiffness=3
     ),
+    "x accelerates at -0.500 m/s² for each volt of u; dry friction takes 1.10 V off u": law(
+        "x", "acceleration", term("u", gain=-0.5), friction=0.55
+    ),
+    "x moves at 1.00 m/s for each volt of u, with a top speed of 2.48 m/s downwards": law(
+        "x", "rate", term("u", gain=1), drive_min=-2.48
+    ),
+    "x moves at 1.00 m/s for each volt of u, with a top speed of 2.00 m/s": law(
+        "x", "rate", term("u", gain=1), drive_min=-2, drive_max=2
+    ),
+    "y settles at 2.00 for each volt of u; it curves, to a gain of about 4.4 "
+    "at u = -12.0 V and 12.0 V": law("y", "level", term("u", gain=2, curvature=0.1)),
     "y is the rate of q": law("y", "derivative", term("q", gain=1)),
     "v is the rate of x": law("v", "derivative", term("x", gain=1)),
     "y is -2.00 × x": law("y", "copy", term("x", gain=-2)),
@@ -186,7 +198,7 @@ def flat(text):
 def test_laws_lead_the_summary_and_are_not_repeated(models):
     summary = summarise(models["lawful"])
     assert summary.splitlines()[2] == "Laws of motion"
-    assert "held-out error 0.012 m, where it moves 0.90 m in 1 s" in flat(summary)
+    assert "held-out error 0.012 m over 1 s, against 0.90 m for assuming no change" in flat(summary)
     for repeat in ("when u_x", "has a dead band", "act after", "end stops"):
         assert repeat in summarise(models["baby"])
         assert repeat not in summary
@@ -262,3 +274,42 @@ def test_every_estimate_is_in_the_table(models):
     assert len(rows) == 3 * 7
     assert ("h_y", "u_y", "gain", "0.01000", "0.00995 to 0.01005", "m/s per N") in rows
     assert "h_x (formerly)" in describe(model)
+
+
+def model_with(**parts):
+    return Model(SCHEMA, replace(WORDS.rules, **parts))
+
+
+def test_friction_and_a_rates_limit_are_named_for_what_they_are():
+    cart = law("x", "rate", term("u", gain=0.5, **BAND), friction=0.55, drive_min=-2.48)
+    rows = {row[2]: row for row in tables.estimate_table(model_with(laws=(cart,))).rows}
+    friction = rows["dry friction, as u"]
+    assert (friction[3].value, friction[-1]) == (pytest.approx(1.1), "V")
+    assert rows["lowest velocity"][3].value == -2.48
+
+
+def test_the_table_of_variables_claims_no_noise_and_no_zero_that_was_not_seen():
+    model = model_with(
+        sensing=(Sensing("u", (2, 9), 1.5), Sensing("pwm", (-9, 9)), *SENSING[len(MOTORS) :]),
+        laws=(replace(law("y", "level", term("u", gain=1)), error=1.0),),
+        landmarks=tuple(
+            Landmark(id=name, variable=name, kind="given", low=0, high=0) for name in ("u", "pwm")
+        ),
+    )
+    rows = {row[0]: tuple(map(str, row[-2:])) for row in tables.variable_table(model).rows}
+    assert (rows["u"], rows["pwm"]) == (("", "()"), ("", "(0)"))
+    assert (rows["y"][0], rows["x"][0]) == ("≤ 1.0", "none seen")
+
+
+def test_a_pair_that_is_neither_found_nor_ruled_out_is_named():
+    laws = law("y", "level", term("u", gain=1)), law("x", "rate", term("pwm", gain=1))
+    bounds = Exclusion("effect", ("pwm", "y"), 0.1), Exclusion("effect", ("u", "x"), 0.1)
+    said = "can't tell whether u moves x: more changes of u would settle it."
+    for tell in (summarise, describe):
+        assert said in flat(tell(model_with(laws=laws, exclusions=bounds[:1])))
+        assert "can't tell" not in tell(model_with(laws=laws, exclusions=bounds))
+
+
+def test_the_manual_defines_every_parameter():
+    manual = (Path(__file__).parents[2] / "docs/laws.md").read_text(encoding="utf-8")
+    assert not [name for name in PARTS if f"`{name}`" not in manual and "bend_2" not in name]
