@@ -106,8 +106,9 @@ class _Learner:
         speeds = next((r.speeds(self._log) for r in rates.values() if r.position == name), None)
         identifier = Identifier(Starts(self._screen, self._log, sensor, matches, options), speeds)
         best = identifier.search(self._fits.values(), self._previous.get(name))
-        if not best and (obeying := identifier.while_obeying()):
-            identifier, best = obeying, obeying.search()
+        obeying = identifier.while_obeying() if not best or is_poor(best) else None
+        if obeying and (servo := obeying.search()) and not is_poor(servo):
+            identifier, best = obeying, servo
         if as_rate and not (best and (derived.beats(best, as_rate) or not is_tried)):
             self._derived.append(as_rate)
         else:

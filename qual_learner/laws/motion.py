@@ -28,12 +28,14 @@ class Start:
         noise: Of one reading, as a share of how far the sensor usually moves in a row.
         rates: For the first rows, from a sensor that measures the readings' rate.
         jolt: The change of speed in a row that the law is expected to miss, as a like share.
+        underway: The first command has lasted a while, so a prompt body already has its speed.
     """
 
     readings: Floats
     noise: float
     rates: Floats | None = None
-    jolt: float = 0.03
+    jolt: float = 0.1
+    underway: bool = False
 
 
 def drives(equations: Sequence[Equation], windows: Windows) -> Floats:
@@ -73,6 +75,8 @@ def integrate(
     body = _Body(equations, drive.shape[1:], step)
     readings = np.empty_like(drive)
     body.begin(_first_known(start.readings), drive[0])
+    if start.underway:
+        body.stride = drive[0] * step * np.array([[_promptness(e, step)] for e in equations])
     readings[0] = body.reading()
     gains = _filter_gains(equations[0], step, start)
     seen = ~np.isnan(start.readings)
@@ -124,12 +128,6 @@ class _Body:
         if self._unsigned:
             reading = self._rest + np.copysign(reading - self._rest, drive - self._rest)
         self.position = np.where(np.isnan(reading), drive * self._is_level, reading)
-        if self._form == "rate":
-            self.stride = (
-                drive
-                * self._unit
-                * self._spread([_promptness(e, self._unit) for e in self._equations])
-            )
 
     def reading(self) -> Floats:
         return self._rest + np.abs(self.position - self._rest) if self._unsigned else self.position
@@ -229,7 +227,7 @@ def _filter_gains(equation: Equation, step: float, start: Start) -> list[tuple[f
     else:
         keep, pull = 1 - share * (equation.form == "rate"), 0.0
     noise = max(start.noise, 1e-3) ** 2
-    doubt = 2 * (1 - _promptness(equation, step))  # of the first speed
+    doubt = 2 * (1 - _promptness(equation, step) * start.underway)  # of the first speed
     xx, xv, vv, gains = noise, 0.0, doubt**2, [(1.0, 0.0)]  # variances, in paces
     while len(gains) < len(start.readings) and gains[-1][0] > _LEAST_GAIN:
         xv, vv = keep * xv - pull * xx, keep**2 * vv - 2 * keep * pull * xv + pull**2 * xx

@@ -117,8 +117,8 @@ class Sample:
         rates = None if self.rates is None else self.windows.of(self.rates)[:_FILTERED]
         noise = self.sensor.noise * self.horizon / (2 * self.motion)
         if self.tracked:
-            return Start(self._readings, noise, jolt=0.0)
-        return Start(self._readings[:_FILTERED], noise, rates)
+            return Start(self._readings, noise, jolt=0.0, underway=True)
+        return Start(self._readings[:_FILTERED], noise, rates, underway=True)
 
     def scored(self, values: Floats) -> Floats:
         """From the shape (rows, ..., windows) to (..., errors)."""

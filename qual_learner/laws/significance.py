@@ -70,7 +70,7 @@ def is_poor(best: Fit) -> bool:
     sample = best.sample
     excess = np.mean(best.errors**2) - 2 * sample.sensor.noise**2
     # A few rows that no law explains, as in a contact, do not make the rest poor.
-    return bool(excess > (_POOR * sample.motion) ** 2 and best.error > _POOR / 3 * sample.motion)
+    return bool(excess > (_POOR * sample.motion) ** 2 and best.error > _POOR / 5 * sample.motion)
 
 
 def is_complete(best: Fit) -> bool:
