@@ -94,7 +94,10 @@ class _Reader:
                 if self.influence.law.unsigned and self.edges:
                     direction = 1 if self.influence.scale > 0 else -1
                 claim = self._claim(cause, direction, abs(gain))
-                yield self._with_context(self._begin(claim, self._trials(claim, least)))
+                draft = self._with_context(self._begin(claim, self._trials(claim, least)))
+                # This side of the motor may never have been tried with this sign of the factor.
+                if len(self.influence.factor_signs) == 1 or draft.reliability > 0.5:
+                    yield draft
         if self.edges:
             claim = self._claim(self._neutral_cause(), 0, 0.0)
             trials = self._trials(claim, _DUE * self._floor)

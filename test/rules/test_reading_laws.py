@@ -176,6 +176,17 @@ def test_a_direction_pin_joins_the_context(read):
     assert learned(model, "pin") == []
 
 
+def test_a_reversal_that_was_never_tried_has_no_rule(read):
+    command = steps()
+    pin = (command < 0) | (steps(seed=1) > 0)
+    pinned = law("level", term(factor="pin", factor_zero=0.5, **BAND))
+    assert shapes(read([pinned], u=command, pin=pin)) == {
+        (-1, -1, True),
+        (1, -1, True),
+        (1, 1, True),
+    }
+
+
 def test_a_motor_that_scales_another_is_followed_too(read):
     scaled = law("level", term(factor="w", factor_zero=2.0, neutral=-1.5), time_constant=0.1)
     model = read([scaled], u=steps(hold=100), w=steps(seed=1))
