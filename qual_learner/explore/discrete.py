@@ -36,16 +36,25 @@ def actions_of(schema: Schema) -> tuple[tuple[float, ...], ...]:
 
 
 class DiscreteExplorer:
-    """Runs one of `STRATEGIES`, and says when the tree is surprised or should be fitted again."""
+    """Runs one of `STRATEGIES`, and says when the tree is surprised or should be fitted again.
+
+    Of the `start` rows that are already recorded, the first `outdated` are no evidence.
+    """
 
     def __init__(
-        self, schema: Schema, strategy: str, rng: np.random.Generator, start: int = 0
+        self,
+        schema: Schema,
+        strategy: str,
+        rng: np.random.Generator,
+        start: int = 0,
+        outdated: int = 0,
     ) -> None:
         self._schema, self._strategy, self._rng = schema, strategy, rng
         self._actions = actions_of(schema)
         self._survey = Survey(schema, self._actions, rng) if strategy == "active" else None
         self._paper = Persistence(self._actions, rng) if strategy == "paper" else None
         self._rows = self._refit_at = start
+        self._outdated = outdated
         self._recent: deque[Step] = deque(maxlen=_REMEMBERED)
         self._onlooker: Onlooker | None = None
         self._surprised = self._actions_matter = False
@@ -70,9 +79,9 @@ class DiscreteExplorer:
     @property
     def steps_left(self) -> int:
         if self._survey is None:
-            return max(LONGEST_RUN - self._rows, 0)
+            return max(LONGEST_RUN - self._experience, 0)
         surveying = 0 if self._survey.rounds else self._survey.steps_left
-        return max(_SHORTEST_RUN - self._rows, surveying)
+        return max(_SHORTEST_RUN - self._experience, surveying)
 
     def record(self, step: Step) -> None:
         self._rows += 1
@@ -90,6 +99,10 @@ class DiscreteExplorer:
         if self._survey:
             self._survey.use_tree(model, self._rows)
 
+    @property
+    def _experience(self) -> int:
+        return self._rows - self._outdated
+
     def _act_blindly(self) -> Move:
         hold, bias = _BLIND[self._strategy]
         if self._rows % hold == 0:
@@ -103,11 +116,11 @@ class DiscreteExplorer:
             due = self._surprised and fresh > _SURPRISE_GROWTH * self._rows
             return due or (self._onlooker is None and fresh == RANDOM_STEPS - 1)
         surveying = bool(self._survey and not self._survey.rounds)
-        return surveying and fresh >= max(_LEAST_REFIT_GAP, _REFIT_GROWTH * self._rows)
+        return surveying and fresh >= max(_LEAST_REFIT_GAP, _REFIT_GROWTH * self._experience)
 
     def _is_finished(self) -> bool:
         if self._survey and self._actions_matter and self._survey.rounds:
-            return self._rows >= _SHORTEST_RUN
+            return self._experience >= _SHORTEST_RUN
         if self._survey and not self._actions_matter:
-            return self._rows >= _IN_VAIN
-        return self._rows + 1 >= LONGEST_RUN
+            return self._experience >= _IN_VAIN
+        return self._experience + 1 >= LONGEST_RUN

@@ -105,7 +105,7 @@ class Explorer:
         schema, strategy = self._model.schema, self._strategy.replace(GOALS, "active")
         self._method: discrete.DiscreteExplorer | ContinuousExplorer
         if self._has_actions:
-            self._method = discrete.DiscreteExplorer(schema, strategy, self._rng, self._rows)
+            self._method = discrete.DiscreteExplorer(schema, strategy, self._rng, self._rows, since)
         else:
             self._method = ContinuousExplorer(schema, strategy, self._rng, self._rows)
         self._is_settled = False

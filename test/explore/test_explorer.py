@@ -12,7 +12,7 @@ from qual_learner.core.robot import Motor, Robot
 from qual_learner.core.sensors import Sensor
 from qual_learner.core.steps import Scene
 from qual_learner.explore.explorer import Explorer
-from qual_learner.learners import Learners, fit_rules
+from qual_learner.learners import Learners, fit_rules, fit_tree
 from qual_learner.reaching import reach
 from qual_learner.session import Session
 from qual_learner.sim.idle import IdleSensors
@@ -121,3 +121,13 @@ def test_two_motors_on_one_sensor_are_explored_and_used_without_alarm():
     assert reach(robot, TwoMotorSlide(), model, "-0.7<slide<-0.6").reached
     Session(robot, TwoMotorSlide(), learners=Learners(), model=model).run(2000, seen.append)
     assert not any(step.command.alarm for step in seen)
+
+
+def test_a_wheel_that_breaks_late_in_a_run_still_raises_an_alarm():
+    robot, steps = load_robot("ball_arena"), []
+    world = BrokenWorld(build_world(robot, world_generator(0)))
+    session = Session(robot, world, learners=Learners(tree=partial(fit_tree, "active")))
+    session.run(6000)
+    world.breakage = FAULTS["a wheel reversed"][1]
+    session.run(6300, steps.append)
+    assert steps[-1].command.alarm.startswith("Broken rule")
