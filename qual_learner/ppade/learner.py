@@ -60,7 +60,9 @@ def _measure(trace: Trace, settings: Settings) -> tuple[Tree, dict[str, Channel]
 def _update(trace: Trace, previous: TreeModel, settings: Settings) -> TreeModel | None:
     """Count the new rows into the tree, unless they are many or they surprise it."""
     tree = previous.tree
-    if not (tree.nodes and _SETTLED <= previous.steps <= len(trace) < _REGROWTH * previous.grown):
+    blank = int(np.argmax(~np.isnan(trace.commands).any(axis=1))) if len(trace) else 0  # outdated
+    steps, kept, grown = (count - blank for count in (previous.steps, len(trace), previous.grown))
+    if not (tree.nodes and _SETTLED <= steps <= kept < _REGROWTH * grown):
         return None
     if np.isnan(trace.commands[previous.grown - 1]).any():
         return None  # the commands that it was grown from have been declared outdated
