@@ -94,7 +94,7 @@ class Starts:
         ):
             prompt = {(OWN, "time_constant"): None, (motor.name, "taper"): motor.width}
             equations += filter(
-                None, [with_still_band(match.equation.changed(prompt), motor, sensor)]
+                None, [with_still_band(match.equation.changed(prompt), motor, sensor, sensor.noise)]
             )
         return self._admitted(
             reshaped(Fit.at(each, sample)) if match.is_bent else fit(each, sample)

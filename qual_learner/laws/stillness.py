@@ -16,14 +16,16 @@ _LEAST_ROWS = 8
 _PURE = 0.9  # the least share of the rows in a band that are still
 
 
-def with_still_band(equation: Equation, motor: Column, sensor: Column) -> Equation | None:
+def with_still_band(
+    equation: Equation, motor: Column, sensor: Column, noise: float
+) -> Equation | None:
     """Put the band about the longest range of commands under which the sensor stays put."""
     known = motor.known & sensor.known
     order = np.argsort(motor.values[known], kind="stable")
     commands, readings = motor.values[known][order], sensor.values[known][order]
-    ranked, blur = np.sort(readings), _STILL * sensor.width + 4 * sensor.noise
+    ranked, blur = np.sort(readings), _STILL * sensor.width + 4 * noise
     rest = ranked[np.argmax(np.searchsorted(ranked, ranked + blur) - np.arange(len(ranked)))]
-    is_same = np.r_[False, np.abs(np.diff(readings)) < blur / 3 + sensor.noise, False]
+    is_same = np.r_[False, np.abs(np.diff(readings)) < blur / 3 + noise, False]
     is_still = (np.abs(readings - rest) < _STUCK * sensor.width) & (is_same[1:] | is_same[:-1])
     tally = np.r_[0, np.where(is_still, 1, -1).cumsum()]
     end = int(np.argmax(tally - np.minimum.accumulate(tally)))
@@ -44,9 +46,9 @@ def with_still_edges(best: Fit) -> Fit:
     """Move a rough law's edges to where the sensor was seen to be still, if it has no lag."""
     equation, sample, source = best.equation, best.sample, best.equation.sources[0]
     edges = [(source, edge) for edge in EDGES]
-    is_rough = best.error > _STILL * sample.sensor.width / 2 + 2 * sample.sensor.noise
+    is_rough = best.error > _STILL * sample.sensor.width / 2
     if is_rough and equation.is_prompt and all(edge in equation for edge in edges):
-        still = with_still_band(equation, sample.log[source], sample.sensor)
+        still = with_still_band(equation, sample.log[source], sample.sensor, 0.0)
         best = fit(still, sample, edges) if still else best
         term = best.equation.parameters[source]
         ways = zip(JUMPS, (-term["gain"], term["gain"]), strict=True)

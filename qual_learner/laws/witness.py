@@ -46,6 +46,12 @@ def is_credible(best: Fit) -> bool:
             return False
     if "stiffness" in equation.own and best.error > _ROUGH * best.sample.motion + 2 * sensor.noise:
         return False  # three free corners fit much that is no hill
+    bands = ((best.sample.log[s], band_of(equation, best.sample, s)) for s in equation.sources)
+    if (
+        any(band and _is_rounding(motor, *band) for motor, band in bands)
+        and best.sample.memory(best.errors) > NEARLY_WHITE
+    ):
+        return False
     is_level, give = equation.form == "level", _give(sensor)
     for name in (name for name in SIDES if name in equation.own and (is_level or name in STOPS)):
         past = SIDES[name] * (sensor.values[sensor.known] - equation[OWN, name])
@@ -98,11 +104,14 @@ def reach_of(best: Fit, source: str) -> float:
 
 
 def _is_clear(best: Fit, source: str, low: float, high: float) -> bool:
-    """Two commands that act alike are no band: a driver may merely round them."""
-    levels = best.sample.log[source].levels
-    tried = np.count_nonzero((low <= levels) & (levels <= high))
     is_wide = reach_of(best, source) * (high - low) > CLEAR * systematic_error(best)
-    return bool(is_wide and tried >= min(3, len(levels) // 3))
+    return is_wide and not _is_rounding(best.sample.log[source], low, high)
+
+
+def _is_rounding(motor: Column, low: float, high: float) -> bool:
+    """Two commands that act alike are no band: a driver may merely round them."""
+    tried = np.count_nonzero((low <= motor.levels) & (motor.levels <= high))
+    return bool(tried < min(3, len(motor.levels) // 3))
 
 
 def _is_paced(best: Fit, name: str) -> bool:
