@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from qual_learner.control.fence import Fence, Override
+from qual_learner.control.fence import UNSEEN, Fence, Override
 from qual_learner.core.base import Base, GuardLimits
 from qual_learner.core.robot import Robot
 from qual_learner.core.steps import Command, Observation, Scene, Step
@@ -101,7 +101,9 @@ class Driver:
         elapsed = min(time - last.observation.time, self._robot.step) if last else 0.0
         output = self._ramp(self.output, motors, elapsed)
         instead = None
-        if self.fence and override == TESTING:
+        if self.fence and override == TESTING and not self.fence.sees_robot:
+            instead = Override(UNSEEN)  # a blind turn shows nothing, and hides a knocked marker
+        elif self.fence and override == TESTING:
             # A turn that is under way goes on, since its commands are already on their way.
             if not (last and last.override == TESTING):
                 self._test_way = math.copysign(1.0, base.twist(*self.output)[1])

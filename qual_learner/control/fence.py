@@ -84,6 +84,10 @@ class Fence:
         speed, limits = self.top_speed, self._limits
         return speed * self._hold + speed**2 / (2 * limits.braking) + limits.pose_error
 
+    @property
+    def sees_robot(self) -> bool:
+        return self._pose is not None
+
     def see(self, scene: Scene) -> None:
         """Take in a scene. An unseen obstacle is assumed to be where it last was."""
         elapsed = min(max(scene.time - self._time, 0.0), self._hold)

@@ -42,6 +42,21 @@ def test_a_stall_is_stopped_and_its_rows_are_not_learned(name):
         assert (0 < stop.driven <= 1.5, stop.learned) == (True, 0), seed
 
 
+def test_a_test_of_the_wheels_does_not_turn_a_hidden_robot():
+    rig = holding((0.6, -0.6))
+    while rig.guard.reason != TESTING and rig.now < 20:
+        rig.run(0.01)
+    assert any(rig.guard.driver.output)
+    rig.links.hidden = ("robot",)
+    rig.run(0.8)
+    assert (rig.guard.state, rig.guard.driver.output) == ("driving", (0.0, 0.0))
+
+
+def test_a_marker_knocked_round_during_a_test_of_the_wheels_is_found():
+    stop = suffer("the heading is 30° to 180° wrong after 0.8 s hidden", 1025)  # by 32°
+    assert (stop.travel <= 0.1, stop.learned) == (True, 0)
+
+
 def test_the_slower_wheel_of_a_curve_is_named_with_what_it_was_told_and_what_it_did():
     rig = holding((3.0, 5.0), "turtlebot3_burger")
     rig.run(3.0)
