@@ -8,12 +8,13 @@ import numpy as np
 
 from qual_learner.core.arrays import Floats
 from qual_learner.core.law import Estimate, Law, Stretch, Term
-from qual_learner.laws.coordinates import LAGS
+from qual_learner.laws.coordinates import LAGS, STOPS
 from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import COVER, FOLDS, Fit, edge_profile, jumps_of, variable_of
 from qual_learner.laws.motion import lead
 from qual_learner.laws.objective import Sample
 from qual_learner.laws.parts import with_another_lag
+from qual_learner.laws.witness import is_pinned
 
 _LEAST_RANGE = 0.001  # of a parameter's scale: no law is so exactly of the family
 _PLAUSIBLE_NATS = 3.0  # an edge that is less likely than the best by more is ruled out
@@ -51,6 +52,9 @@ def describe(best: Fit, together: Mapping[str, tuple[str, ...]], whole: Sample) 
         )
     for key in (key for key in equation if key[1] == "delay" and not equation[key]):
         ranges[key] = 0.0, max(ranges[key][1], sample.step / 2)
+    for side, key in ((-1, (OWN, STOPS[0])), (1, (OWN, STOPS[1]))):
+        if key in equation and is_pinned(equation, side, sample):
+            ranges[key] = equation[key] - sample.sensor.blur, equation[key] + sample.sensor.blur
     for key in jumps_of(equation):
         ranges[key] = _edge_range(free, key)
 

@@ -66,7 +66,8 @@ class Identifier:
         if not starts or is_carried(starts[0], others):
             return None
         null = without_motors(sample)
-        if not is_promising and all(advantage(start, null) < 0 for start in starts):
+        is_likely = is_promising or strongest.evidence > _STRONG / 2
+        if not is_likely and all(advantage(start, null) < 0 for start in starts):
             return None
         # Coasting foresees a slow level as well as a rough law does, but not for long.
         is_slow = strongest.form == "level" and strongest.evidence > _STRONG and not horizon

@@ -66,10 +66,14 @@ def curves_of(equation: Equation) -> list[Key]:
 
 
 def claims_of(equation: Equation, sample: Sample) -> list[Key]:
-    """The parts that would be landmarks, but for stops that the readings themselves show."""
+    """The landmarks and loads that only the fit speaks for."""
     stops = ((side, STOPS[side > 0]) for side in (-1, 1) if STOPS[side > 0] in equation.own)
     seen = [name for side, name in stops if is_pinned(equation, side, sample)]
-    return [key for key in equation if key[1].startswith(_LANDMARKS) and key[1] not in seen]
+    return [
+        key
+        for key in equation
+        if key[1].startswith((*_LANDMARKS, "wavenumber")) and key[1] not in seen
+    ]
 
 
 def advantage(new: Fit, old: Fit) -> float:

@@ -101,8 +101,11 @@ def judge(
             elif not follows_target(best.equation, pair[0], best.sample):
                 doubts.append(Doubt("band_untried", pair))
     idle = [name for name in log.motors if name not in used | doubted]
+    # A motor that does something which no law describes may do more that the screen can't see.
+    stirring = {m.motor for each in matches.values() for m in each if m.evidence > 2 * HINT}
+    inert = [motor for motor in idle if motor in tried and motor not in stirring]
     for name in (name for name in matches if name not in fits):
-        exclusions += _unmatched(log, log[name], matches[name], [m for m in idle if m in tried])
+        exclusions += _unmatched(log, log[name], matches[name], inert)
     for motor in idle:
         cleared = {each.variables[1] for each in exclusions if each.variables[0] == motor}
         if motor not in tried or not cleared >= matches.keys():

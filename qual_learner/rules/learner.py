@@ -19,9 +19,10 @@ from qual_learner.rules.mining import Miner, Strata
 from qual_learner.rules.pruning import is_sound, needs_contact, without_echoes
 from qual_learner.rules.settings import LEAST_RELIABILITY, RuleSettings
 from qual_learner.rules.signals import read_experience
-from qual_learner.rules.trends import find_trends
+from qual_learner.rules.trends import find_trends, with_clips
 from qual_learner.rules.trials import Claim, Events, Trials
 
+_POOR = 0.5  # of a sensor's motion
 _SETTINGS = RuleSettings(least_trials=5, least_in_cell=3, least_chance=0.0, odds_ratio=1.4)
 
 
@@ -50,6 +51,7 @@ def rules_from_laws(
     miner = _SensorMiner(Events(read_experience(trace), _SETTINGS), laws)
     miner.grow()
     miner.add_trends(doubts)
+    miner.add_clips(laws)
     miner.add_stop_rules()
     cleared = {Doubt("no_effect", (draft.claim.cause.variable,)) for draft in miner.drafts}
     doubts = [doubt for doubt in doubts if doubt not in cleared]
@@ -117,6 +119,12 @@ class _SensorMiner(Miner):
             if motor not in taken and sensor not in taken:
                 pair = self.signals[motor], self.signals[sensor]
                 self.drafts += find_trends(self.events, self.spaces, *pair)
+
+    def add_clips(self, laws: Sequence[Law]) -> None:
+        """A poor law claims no stops, so the readings must speak for themselves there too."""
+        poorly = [law.sensor for law in laws if law.error > _POOR * law.motion]
+        for name in (*self._lawless, *poorly):
+            self.spaces = with_clips(self.spaces, self.signals[name])
 
     def add_stop_rules(self) -> None:
         """Add that a sensor stays at each end stop that it reaches."""

@@ -1,4 +1,4 @@
-"""The way that a motor sends a sensor which no law describes, such as the range to a landmark."""
+"""What can be said of a sensor that no law describes: which way a motor sends it, and how far."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,16 @@ from qual_learner.core.arrays import spread_evenly
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.correlation import rise_together
 from qual_learner.rules.drafts import Draft
-from qual_learner.rules.landmarks import Spaces
-from qual_learner.rules.rows import number_occasions
+from qual_learner.rules.landmarks import Spaces, gather_evidence
+from qual_learner.rules.law_landmarks import STOPS
+from qual_learner.rules.rows import count_visits, number_occasions
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.trials import Claim, Events, Trials
 
 _MOST_ROWS, _BLOCK = 20_000, 500
 _LEAST_RELIABILITY = 0.7  # with no law behind it, the sentence itself has to be mostly true
+_LEAST_CLIPPED, _LEAST_VISITS = 20, 5  # rows, and separate times
+_ONLY_THERE = 0.95  # of the rows that repeat
 _IDLE = 0.05  # of a motor's span: a command that is nearer to zero is taken for zero
 
 
@@ -33,6 +36,29 @@ def find_trends(events: Events, spaces: Spaces, motor: Signal, sensor: Signal) -
         if len(shares) >= events.settings.least_trials and shares.mean() >= _LEAST_RELIABILITY:
             claim = Claim("causal", cause, Condition(sensor.name, direction))
             yield Draft(events, spaces, claim, trials).noting("found", "")
+
+
+def with_clips(spaces: Spaces, sensor: Signal) -> Spaces:
+    """Mark each end at which a reading often sticks exactly, if it rests nowhere else."""
+    values = sensor.values
+    repeats = np.flatnonzero(values[1:] == values[:-1])
+    if sensor.wraps or len(repeats) < _LEAST_CLIPPED:
+        return spaces
+    ends = {-1: np.nanmin(values), 1: np.nanmax(values)}
+    if np.isin(values[repeats], list(ends.values())).mean() < _ONLY_THERE:
+        return spaces
+    for side, end in ends.items():
+        held, away = repeats[values[repeats] == end], np.abs(values - end) > _IDLE * sensor.span
+        is_often = len(held) >= _LEAST_CLIPPED and count_visits(held, away) >= _LEAST_VISITS
+        if is_often and not any(
+            mark.is_learned and abs(mark.value - end) < _IDLE * sensor.span
+            for mark in spaces[sensor.name].landmarks
+        ):
+            evidence = gather_evidence(
+                values[:-1], side * np.diff(values) > 0, Condition(sensor.name, side)
+            )
+            spaces = spaces.inserting(sensor.name, float(end), float(end), STOPS[side], evidence)[0]
+    return spaces
 
 
 def _sign_of_effect(events: Events, motor: Signal, sensor: Signal) -> int:

@@ -27,7 +27,7 @@ def test_steps_count_until_the_criterion_keeps_holding():
 
 def test_the_arena_is_learned_beside_the_peers():
     result = ball.run(Options(quick=True, first_seed=2))
-    assert [row[0] for row in result.tables[0].rows][:3] == ["active", "paper", "random"]
+    assert [row[0] for row in result.tables[0].rows][:4] == ["active", "biased", "paper", "random"]
     assert all(target.met for target in result.targets if "learned" in target.name)
 
 
