@@ -132,6 +132,8 @@ def _has_plausible_curve(equation: Equation, source: str, sample: Sample) -> boo
         return False  # anything may fall and then rise, once
     if equation.unsigned and min(-drive[0], drive[-1]) < _FLAT * size:
         return False
+    if any(abs(term["gain"]) < _FLAT / 2 * abs(term.get(f"{bend}_gain", 0.0)) for bend in BENDS):
+        return False
     starts_flat = np.ptp(drive[:10]) < _FLAT * size / 20 and not band_of(equation, sample, source)
     if starts_flat and idle_side(equation, source, sample) < 0:
         return False

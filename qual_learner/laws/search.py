@@ -100,7 +100,7 @@ def _claims(best: Fit) -> int:
 
 def _gains_throughout(better: Fit, worse: Fit) -> bool:
     """A law that leaves more than noise can be bent to suit a few stretches. Student's t tells."""
-    if better.sample.memory(better.errors) < NEARLY_WHITE:
+    if better.sample.memory(better.errors) < NEARLY_WHITE or better.error < better.sample.floor:
         return True
     gains = better.folds @ (np.abs(worse.errors) - np.abs(better.errors))
     return bool(gains.mean() > _SURE * gains.std(ddof=1) / np.sqrt(len(gains)))

@@ -30,6 +30,7 @@ CLEAR = 5.0  # systematic errors that a dead band must span
 _PACES = "slew_limit", "speed_limit"
 _PINNED_ROWS = 20
 _ROUGH = 0.04  # of a sensor's motion
+_HELD_BACK = 1.3  # times a top speed: how fast it would have gone
 _AS_WELL = 3.0  # times the usual error: the most at the commands that are said to be ignored
 
 
@@ -115,14 +116,15 @@ def _is_rounding(motor: Column, low: float, high: float) -> bool:
 
 
 def _is_paced(best: Fit, name: str) -> bool:
-    """Whether a top speed or acceleration held the motion back for long, more than once."""
+    """Whether a top speed or acceleration held the motion well back, more than once."""
     equation, sample = best.equation, best.sample.untracked
     order = 1 + (name == "slew_limit" and equation.form != "level")
-    path = sample.simulate([equation])[len(sample.start.readings) :, 0]
+    free = equation.changed({(OWN, name): None, (OWN, "fall_limit"): None})
+    path = sample.simulate([free])[len(sample.start.readings) :, 0]
     pace = np.abs(np.diff(path, order, axis=0)) / sample.step**order
     limit = min(equation[OWN, name], equation.own.get("fall_limit", np.inf))
-    held = (pace > 0.95 * limit).sum(axis=0)
-    return bool(np.count_nonzero(held > 1) > 1 and held.sum() >= _LEAST_PRESSED)
+    held = (pace > _HELD_BACK * limit).sum(axis=0)
+    return bool(np.count_nonzero(held) > 1 and held.sum() >= _LEAST_PRESSED)
 
 
 def is_pinned(equation: Equation, side: int, sample: Sample) -> bool:
