@@ -12,6 +12,7 @@ from qual_learner.laws.shapes import EDGES, JUMPS
 
 _STILL = 0.006  # of a sensor's span
 _STUCK = 0.03  # likewise: a tachometer may keep its last slow reading
+_NEAR = 0.05  # of a motor's span: how far stillness may move a fitted edge
 _LEAST_ROWS = 8
 _PURE = 0.9  # the least share of the rows in a band that are still
 
@@ -49,7 +50,10 @@ def with_still_edges(best: Fit) -> Fit:
     is_rough = best.error > _STILL * sample.sensor.width / 2
     if is_rough and equation.is_prompt and all(edge in equation for edge in edges):
         still = with_still_band(equation, sample.log[source], sample.sensor, 0.0)
-        best = fit(still, sample, edges) if still else best
+        reach = _NEAR * sample.log[source].width
+        if not still or any(abs(still[edge] - equation[edge]) > reach for edge in edges):
+            return best
+        best = fit(still, sample, edges)
         term = best.equation.parameters[source]
         ways = zip(JUMPS, (-term["gain"], term["gain"]), strict=True)
         if backward := {

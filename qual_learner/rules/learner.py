@@ -124,7 +124,7 @@ class _SensorMiner(Miner):
         """A poor law claims no stops, so the readings must speak for themselves there too."""
         poorly = [law.sensor for law in laws if law.error > _POOR * law.motion]
         for name in (*self._lawless, *poorly):
-            self.spaces = with_clips(self.spaces, self.signals[name])
+            self.spaces = with_clips(self.events, self.spaces, self.signals[name])
 
     def add_stop_rules(self) -> None:
         """Add that a sensor stays at each end stop that it reaches."""

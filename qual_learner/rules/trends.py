@@ -18,6 +18,7 @@ _MOST_ROWS, _BLOCK = 20_000, 500
 _LEAST_RELIABILITY = 0.7  # with no law behind it, the sentence itself has to be mostly true
 _LEAST_CLIPPED, _LEAST_VISITS = 20, 5  # rows, and separate times
 _ONLY_THERE = 0.95  # of the rows that repeat
+_SELDOM = 0.2  # of all rows
 _IDLE = 0.05  # of a motor's span: a command that is nearer to zero is taken for zero
 
 
@@ -38,15 +39,19 @@ def find_trends(events: Events, spaces: Spaces, motor: Signal, sensor: Signal) -
             yield Draft(events, spaces, claim, trials).noting("found", "")
 
 
-def with_clips(spaces: Spaces, sensor: Signal) -> Spaces:
+def with_clips(events: Events, spaces: Spaces, sensor: Signal) -> Spaces:
     """Mark each end at which a reading often sticks exactly, if it rests nowhere else."""
     values = sensor.values
     repeats = np.flatnonzero(values[1:] == values[:-1])
     if sensor.wraps or len(repeats) < _LEAST_CLIPPED:
         return spaces
+    if len(repeats) > _SELDOM * len(values):  # a magnitude at rest is not clipped
+        return spaces
     ends = {-1: np.nanmin(values), 1: np.nanmax(values)}
     if np.isin(values[repeats], list(ends.values())).mean() < _ONLY_THERE:
         return spaces
+    if not any(_sign_of_effect(events, m, sensor) for m in events.experience.with_role("motor")):
+        return spaces  # a stop is where a sensor goes no further although it is driven
     for side, end in ends.items():
         held, away = repeats[values[repeats] == end], np.abs(values - end) > _IDLE * sensor.span
         is_often = len(held) >= _LEAST_CLIPPED and count_visits(held, away) >= _LEAST_VISITS
