@@ -14,3 +14,8 @@ def spread_evenly(count: int, most: int, block: int = 1) -> Ints:
         return np.arange(count)
     starts = np.linspace(0, count - block, most // block).astype(np.int64)
     return (starts[:, None] + np.arange(block)).ravel()
+
+
+def count_visits(rows: Ints | Bools, away: Bools) -> int:
+    """Count the separate occasions among `rows`: those with a row that is `away` between them."""
+    return len(np.unique(np.cumsum(away)[rows]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qual_learner.core.arrays import Bools, Floats
+from qual_learner.core.arrays import count_visits
 from qual_learner.laws.coordinates import HILLS, STOPS
 from qual_learner.laws.equation import BENDS, Equation, shape
 from qual_learner.laws.objective import Sample
@@ -97,7 +97,7 @@ def _has_plausible_corners(equation: Equation, source: str, sample: Sample) -> b
         term["delay"] <= (sample.log.longest_delay(source) + 0.5) * sample.step
         and all(least <= corner <= greatest for corner in corners)
         and motor.at(-0.1) <= term.get("neutral", motor.middle) <= motor.at(1.1)
-        and all(occasions(beyond, ~beyond) >= LEAST_OCCASIONS for beyond in ignored)
+        and all(count_visits(beyond, ~beyond) >= LEAST_OCCASIONS for beyond in ignored)
     )
 
 
@@ -145,7 +145,3 @@ def band_of(equation: Equation, sample: Sample, source: str) -> tuple[float, flo
     if "band_low" in term or "band_high" in term:
         return term.get("band_low", span[0]), term.get("band_high", span[1])
     return None
-
-
-def occasions(present: Bools, away: Bools | Floats) -> int:
-    return len(np.unique(np.cumsum(away)[present]))

@@ -5,20 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from qual_learner.core.arrays import count_visits
 from qual_learner.laws.coordinates import STOPS, factor_reach
 from qual_learner.laws.equation import OWN, Equation, Key, shape
 from qual_learner.laws.fitting import Fit
 from qual_learner.laws.log import Column
 from qual_learner.laws.motion import drives
 from qual_learner.laws.objective import NEARLY_WHITE, Sample
-from qual_learner.laws.plausibility import (
-    LEAST_OCCASIONS,
-    SHARES,
-    SIDES,
-    band_of,
-    is_plausible,
-    occasions,
-)
+from qual_learner.laws.plausibility import LEAST_OCCASIONS, SHARES, SIDES, band_of, is_plausible
 from qual_learner.laws.shapes import LIMITS
 
 _PRESSED = 0.04  # of a span: how far a sensor would have gone past a limit
@@ -60,7 +54,7 @@ def is_credible(best: Fit) -> bool:
         is_peak = (
             is_level
             and not is_exact
-            and occasions(past > -give, past < -2 * give) < LEAST_OCCASIONS
+            and count_visits(past > -give, past < -2 * give) < LEAST_OCCASIONS
         )
         if is_level and name in STOPS and SIDES[name] not in sensor.dwellings:
             is_peak |= best.sample.memory(best.errors) > NEARLY_WHITE
@@ -136,7 +130,7 @@ def is_pinned(equation: Equation, side: int, sample: Sample) -> bool:
     is_away = np.abs(sensor.values - sensor.span[side > 0]) > _give(sensor)
     return bool(
         is_there.sum() > _PINNED_ROWS
-        and occasions(is_there, is_away) >= LEAST_OCCASIONS
+        and count_visits(is_there, is_away) >= LEAST_OCCASIONS
         and np.ptp(np.quantile(motor.filled[is_there], [0.25, 0.75])) > 2 * _PRESSED * motor.width
     )
 
@@ -153,7 +147,7 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
         return True
     if name.startswith("drive"):
         excess = side * sample.scored(drives([free], sample.windows))[0] - limit
-        if occasions(excess > _PRESSED * np.ptp(excess), excess < 0) < 2:
+        if count_visits(excess > _PRESSED * np.ptp(excess), excess < 0) < 2:
             return False
         if equation.form != "level" or best.error < 2 * (sensor.noise + sample.floor):
             return True
@@ -162,7 +156,7 @@ def _is_met(best: Fit, name: str, side: int) -> bool:
     past, depth = side * sample.target - limit, max(_PRESSED * sensor.width, 2 * best.error)
     depth = _PRESSED * sensor.width / 2 if side in sensor.dwellings else depth
     pressed = (excess > depth) & (past > -tolerance)
-    if occasions(pressed, past < -tolerance) < 2 or pressed.sum() < _LEAST_PRESSED:
+    if count_visits(pressed, past < -tolerance) < 2 or pressed.sum() < _LEAST_PRESSED:
         return False
     if side in sensor.dwellings or sample.memory(best.errors) > NEARLY_WHITE:
         return side in sensor.dwellings  # a rough law can't tell a limit from a slow approach

@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
-from qual_learner.core.arrays import Floats, Ints
+from qual_learner.core.arrays import Floats, Ints, count_visits
 from qual_learner.core.cuts import information
 from qual_learner.rules.drafts import Draft, extend_context
 from qual_learner.rules.landmarks import gather_evidence
-from qual_learner.rules.rows import count_visits
 from qual_learner.rules.settings import MOST_CONTEXT
 from qual_learner.rules.signals import Signal
 

@@ -44,11 +44,6 @@ def stretches(mask: Bools) -> tuple[Ints, Ints]:
     return edges[::2], edges[1::2]
 
 
-def count_visits(rows: Ints, away: Bools) -> int:
-    """Count the separate occasions among `rows`: those with a row that is `away` between them."""
-    return len(np.unique(np.cumsum(away)[rows]))
-
-
 def number_occasions(away: Bools, runs: Ints) -> Ints:
     """Give rows one number if neither a break nor a row that is `away` lies between them."""
     return np.asarray(np.cumsum(away) + runs)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qual_learner.core.arrays import spread_evenly
+from qual_learner.core.arrays import count_visits, spread_evenly
 from qual_learner.core.rule_model import Condition
 from qual_learner.rules.correlation import rise_together
 from qual_learner.rules.drafts import Draft
 from qual_learner.rules.landmarks import Spaces, gather_evidence
 from qual_learner.rules.law_landmarks import STOPS
-from qual_learner.rules.rows import count_visits, number_occasions
+from qual_learner.rules.rows import number_occasions
 from qual_learner.rules.signals import Signal
 from qual_learner.rules.trials import Claim, Events, Trials
 
